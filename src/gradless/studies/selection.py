@@ -1,0 +1,56 @@
+"""Choose a hidden size by cross-validation inside the training rows."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_regressor
+from sklearn.metrics import accuracy_score, r2_score
+
+from gradless.studies.folds import make_folds, take_rows
+
+Shape = tuple[int, ...]
+
+INNER_FOLDS = 3
+
+
+class Selection(NamedTuple):
+    best: Shape
+    scores: dict[Shape, float]
+    """Each shape's accuracy, or R2, over the predictions of all the inner folds."""
+
+
+def choose_hidden_size(
+    estimator: Any, X: Any, y: Any, shapes: Sequence[Shape], *, groups: Any = None, seed: int | None = 0
+) -> Selection:
+    """Score `hidden_layer_sizes` values on the same inner folds of (X, y), which must be training rows.
+
+    A tie goes to the network with fewer units. `estimator` itself is left as it was.
+    """
+    regression = is_regressor(estimator)
+    n_units = len(y) if groups is None else pd.Series(np.ravel(groups)).nunique(dropna=False)
+    splits = make_folds(y, min(INNER_FOLDS, max(n_units, 2)), regression=regression, groups=groups, seed=seed)
+    if not regression:
+        splits = [split for split in splits if len(np.unique(take_rows(y, split.train))) > 1]
+    if not splits:
+        raise ValueError("A hidden size cannot be chosen: no inner fold has two classes to train on.")
+    truth = np.concatenate([take_rows(y, split.test) for split in splits])
+
+    scores = {}
+    for shape in shapes:
+        predictions = []
+        for train, test in splits:
+            model = clone(estimator).set_params(hidden_layer_sizes=shape)
+            fit_or_stop(model, take_rows(X, train), take_rows(y, train))
+            predictions.append(model.predict(take_rows(X, test)))
+        score = r2_score if regression else accuracy_score
+        scores[tuple(shape)] = float(score(truth, np.concatenate(predictions)))
+    return Selection(max(scores, key=lambda shape: (scores[shape], -sum(shape))), scores)
+
+
+def fit_or_stop(model: Any, X: Any, y: Any) -> None:
+    """Fit, and pass on a Ctrl-C that the fit swallowed: a half-trained model must not be scored."""
+    model.fit(X, y)
+    if getattr(model, "stop_reason_", None) == "interrupted":
+        raise KeyboardInterrupt
