@@ -1,0 +1,17 @@
+"""How our code becomes machine code: Numba's options, its disk cache, and raw memory."""
+
+from gradless.compiling.decorators import c_function, compile_notice, inline, kernel, routine
+from gradless.compiling.memory import Scalars, address_of, pointer, require_memory, scalars
+
+__all__ = [
+    "Scalars",
+    "address_of",
+    "c_function",
+    "compile_notice",
+    "inline",
+    "kernel",
+    "pointer",
+    "require_memory",
+    "routine",
+    "scalars",
+]

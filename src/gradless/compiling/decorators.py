@@ -1,0 +1,92 @@
+"""The four kinds of compiled function, and a disk cache that never runs stale code.
+
+None of them can allocate: reference counting is off, since it costs more than a small evaluation.
+Python makes the arrays, and compiled code copies between them with plain loops.
+"""
+
+import contextlib
+import functools
+import hashlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from numba import njit
+from numba.core import caching, event, sigutils
+from numba.core.ccallback import CFunc
+
+Function = Callable[..., Any]
+
+# Only fused multiply-add is allowed: the other fast-math flags would lose NaN, infinity or repeatability.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
+_PACKAGE = Path(__file__).parent.parent
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only compiled code may call."""
+    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def inline(function: Function) -> Function:
+    """Compile a routine that is copied into its callers."""
+    return njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def kernel(function: Function) -> Any:
+    """Compile a function that Python calls. It frees the GIL and is cached on disk."""
+    return _with_cache(njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function), function)
+
+
+@functools.cache
+def c_function(function: Function, signature: Any) -> int:
+    """Compile a function with the C calling convention, and return its address."""
+    compiled = CFunc(function, sigutils.normalize_signature(signature), locals={}, options=dict(_OPTIONS))
+    _with_cache(compiled, function).compile()
+    _loaded.append(compiled)
+    return int(compiled.address)
+
+
+_loaded: list[CFunc] = []  # an address is valid only while its owner lives
+
+
+def _with_cache(compiled: Any, function: Function) -> Any:
+    with contextlib.suppress(RuntimeError):  # no folder is writable: compile in every process
+        compiled._cache = _LayerCache(function)
+    return compiled
+
+
+class _LayerCache(caching.FunctionCache):
+    """Keyed on all the sources that a kernel can call. Numba's own key sees the kernel's file alone."""
+
+    def __init__(self, function: Function) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = (self._cache_file._source_stamp, _digest(function.__module__))
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        return signature, codegen.magic_tuple()
+
+
+@functools.cache
+def _digest(module: str) -> str:
+    layers = {"compiling", "search", *module.split(".")[1:2]}
+    sources = sorted(path for layer in layers for path in (_PACKAGE / layer).rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+class _FirstCompile(event.Listener):
+    def __init__(self, notify: Callable[[], object]) -> None:
+        self.pending = [notify]
+
+    def on_start(self, _: event.Event) -> None:
+        if self.pending:
+            self.pending.pop()()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+@contextlib.contextmanager
+def compile_notice(notify: Callable[[], object]) -> Iterator[None]:
+    """Call `notify` once if code inside the block has to be compiled, and not just loaded."""
+    with event.install_listener("numba:run_pass", _FirstCompile(notify)):
+        yield

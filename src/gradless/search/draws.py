@@ -1,0 +1,57 @@
+"""Random draws for compiled methods, from SplitMix64 (Steele, Lea and Flood, 2014).
+
+Its state is one counter, `status.random`, so it is saved with the search, and a loop of draws has no
+dependence from one to the next and runs on vector lanes. NumPy's generators offer neither inside Numba.
+"""
+
+import math
+
+import numpy as np
+
+from gradless.compiling import Scalars, inline
+
+_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+
+
+@inline
+def reserve(status: Scalars, count: int) -> np.uint64:
+    """Set `count` draws aside for `uniform_pair`, and return their stream."""
+    stream = status.random
+    status.random = stream + np.uint64(count) * _GAMMA
+    return stream
+
+
+@inline
+def _bits(stream: np.uint64, index: int) -> np.uint64:
+    bits = stream + np.uint64(index + 1) * _GAMMA
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@inline
+def uniform_pair(stream: np.uint64, index: int) -> tuple[float, float]:
+    """Draw number `index` of a reserved stream, as two numbers from U[0, 1) with 32 bits each."""
+    bits = _bits(stream, index)
+    # Signed 32-bit integers convert to floats on vector lanes on every CPU; 64-bit ones do not.
+    first, second = np.int32(bits >> np.uint64(32)), np.int32(bits)
+    return float(first) * 2.0**-32 + 0.5, float(second) * 2.0**-32 + 0.5
+
+
+@inline
+def uniform(status: Scalars) -> float:
+    """A draw from U[0, 1)."""
+    return float(np.int64(_bits(reserve(status, 1), 0) >> np.uint64(11))) * 2.0**-53
+
+
+@inline
+def below(status: Scalars, count: int) -> int:
+    """A whole number from 0 to `count` - 1."""
+    return int(uniform(status) * count)
+
+
+@inline
+def normal(status: Scalars) -> float:
+    """A draw from N(0, 1), by the Box-Muller transform."""
+    radius, angle = uniform_pair(reserve(status, 1), 0)
+    return math.sqrt(-2.0 * math.log(1.0 - radius)) * math.cos(2.0 * math.pi * angle)

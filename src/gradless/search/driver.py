@@ -1,0 +1,153 @@
+"""Drives the compiled loop from Python, in slices short enough for Ctrl-C, progress and time limits."""
+
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gradless.search.limits import UNLIMITED, Limits, Stop
+from gradless.search.loop import NEEDS_PYTHON, loop_for
+from gradless.search.method import Method
+from gradless.search.objective import CompiledObjective
+from gradless.search.run import Run
+from gradless.search.space import Space, Vector
+
+# Takes points as rows and returns their values. The rows are the loop's own: copy any that a user will see.
+BatchObjective = Callable[[NDArray[np.float64]], ArrayLike]
+
+HISTORY = np.dtype([("evaluations", np.int64), ("seconds", np.float64), ("loss", np.float64)])
+SLICE_SECONDS = 0.03
+
+
+class Search:
+    """One method on one objective. Call `finish`, or with no objective, `ask` and `tell` in turn."""
+
+    def __init__(
+        self,
+        method: Method,
+        space: Space,
+        limits: Limits,
+        seed: int | np.random.SeedSequence | None,
+        objective: CompiledObjective | BatchObjective | None = None,
+    ) -> None:
+        seed = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
+        self.method, self.limits, self.objective = method.for_space(space, limits), limits, objective
+        self.run = Run.begin(space, limits, self.method.batch_size(space), seed)
+        self.state = self.method.start(space, limits, np.random.default_rng(seed))
+        self.seconds = 0.0  # spent in `advance`, so never in compiling
+        self._status = self.run.status
+        self._slice = 1
+        if isinstance(objective, CompiledObjective):
+            self._status["function"], self._status["context"] = objective
+        self._loop = _entry_point(type(self.method), self.state, self.run)
+
+    def ask(self) -> NDArray[np.float64]:
+        """A view of the points that await values; none once the search has ended."""
+        wanted = self._enter(0)
+        first = self._status["answered"]
+        return self.run.points[first : first + wanted]
+
+    def tell(self, values: ArrayLike) -> None:
+        """Give the values of the first points that `ask` returned."""
+        values = np.ravel(values)
+        first = self._status["answered"]
+        self.run.values[first : first + len(values)] = values
+        self._enter(len(values))
+
+    def advance(self, until: int) -> None:
+        """Evaluate until `until` evaluations are used in all, or the search ends."""
+        status, run = self._status, self.run
+        began, used, entries = perf_counter(), self.evaluations, status["history"]
+        status["pause_at"] = until
+        try:
+            wanted = self._enter(0)
+            while wanted and callable(self.objective):
+                first = status["answered"]
+                run.values[first : first + wanted] = self.objective(run.points[first : first + wanted])
+                wanted = self._enter(wanted)
+        finally:
+            status["pause_at"] = UNLIMITED
+            elapsed = perf_counter() - began
+            new = run.history[entries : status["history"]]
+            new[:, 1] = self.seconds + (new[:, 0] - used) * (elapsed / max(self.evaluations - used, 1))
+            self.seconds += elapsed
+
+    def finish(self, watch: Callable[["Search"], object] | None = None, until: int = UNLIMITED) -> None:
+        """Run to the end, or pause at `until` evaluations. `watch` sees each slice, and may call `halt`."""
+        max_time = self.limits.max_time
+        # A schedule that follows the clock moves only between slices, so it needs many.
+        seconds_each = SLICE_SECONDS if max_time is None else min(SLICE_SECONDS, max_time / 200)
+        while not self.stop and self.evaluations < until:
+            before, used = self.seconds, self.evaluations
+            self.advance(min(used + self._slice, until))
+            fitting = (self.evaluations - used) * seconds_each / max(self.seconds - before, 1e-9)
+            self._slice = int(min(max(fitting, 1), 16 * self._slice))
+            if max_time is not None:
+                if self.limits.max_evals is None and self.limits.max_iter is None:
+                    self._status["time_spent"] = min(self.seconds / max_time, 1.0)
+                if self.seconds >= max_time:
+                    self.halt(Stop.MAX_TIME)
+            if watch is not None:
+                watch(self)
+
+    def halt(self, reason: Stop) -> None:
+        """End the search, unless it has ended already."""
+        self._status["stop"] = self._status["stop"] or reason
+
+    def _enter(self, supplied: int) -> int:
+        wanted: int = self._loop(self.state, self.run, supplied)
+        while wanted == NEEDS_PYTHON:
+            self.state = self.method.resume(self.state, self.run)
+            wanted = self._loop(self.state, self.run, 0)
+        return wanted
+
+    @property
+    def stop(self) -> Stop:
+        return Stop(self._status["stop"])
+
+    @property
+    def evaluations(self) -> int:
+        return int(self._status["evaluations"])
+
+    @property
+    def iterations(self) -> int:
+        return int(self._status["iterations"])
+
+    @property
+    def best(self) -> Vector:
+        """A copy of the best point ever evaluated; the start if no value was finite."""
+        return self.run.best.copy()
+
+    @property
+    def best_value(self) -> float:
+        return float(self._status["best_value"])
+
+    @property
+    def history(self) -> NDArray[Any]:
+        """The best value so far against evaluations and seconds, ending at the present."""
+        entries = self.run.history[: self._status["history"]]
+        entries = entries[entries[:, 0] < self.evaluations]
+        history = np.empty(len(entries) + 1, HISTORY)
+        for name, column in zip(("evaluations", "seconds", "loss"), entries.T, strict=True):
+            history[name][:-1] = column
+        history[-1] = self.evaluations, self.seconds, self.best_value
+        return history
+
+
+_entry_points: dict[Any, Any] = {}
+
+
+def _entry_point(method: type[Method], state: Any, run: Run) -> Any:
+    """The method's compiled loop, without Numba's dispatch on types, which costs more than a small search."""
+    key = method, _layout(state)
+    if key not in _entry_points:
+        signature = numba.typeof(state), numba.typeof(run), numba.int64
+        _entry_points[key] = loop_for(method.ask, method.tell).compile(signature)
+    return _entry_points[key]
+
+
+def _layout(state: Any) -> Any:
+    return tuple(map(_layout, state)) if isinstance(state, tuple) else (state.dtype, state.ndim)

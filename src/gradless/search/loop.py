@@ -1,0 +1,177 @@
+"""The one search loop. It owns the budget, the bounds, the best point, non-finite values and the history."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gradless.compiling import address_of, inline, kernel
+from gradless.search.limits import Stop
+from gradless.search.objective import ACCEPT, ANCHOR, MOVE, POINTS, call
+from gradless.search.run import HISTORY_GROWTH, Run
+
+NEEDS_PYTHON = -1
+
+
+@functools.cache
+def loop_for(ask: Callable[..., int], tell: Callable[..., bool]) -> Any:
+    """The loop, compiled with one method's two functions inside it."""
+
+    def advance(state: Any, run: Run, supplied: int) -> int:
+        """Take in `supplied` values that Python wrote, then go on until something is needed from Python.
+
+        Returns how many points Python must evaluate, from `run.points[status.answered]` on. Returns 0 at a
+        stop or a pause, and NEEDS_PYTHON if the method must be resumed. Where it returns never changes the path.
+        """
+        status = run.status
+        while True:
+            if supplied:
+                _record(run, supplied)
+                if status.answered == status.asked:
+                    is_start = status.evaluations == 1
+                    if is_start:
+                        status.current_value = run.values[0]
+                    _settle(run, not is_start and tell(state, run))
+                _check_limits(status)
+            if status.stop:
+                return 0
+            if status.asked == 0:
+                status.asked = ask(state, run)
+                if status.asked == 0:
+                    return 0 if status.stop else NEEDS_PYTHON
+                _confine(run)
+            room = min(status.max_evals, status.pause_at) - status.evaluations
+            supplied = max(min(status.asked - status.answered, room), 0)
+            if supplied == 0 or status.function == 0:
+                return supplied
+            _evaluate(run, supplied)
+
+    # Numba names the cache files and the machine code after these.
+    advance.__module__ = ask.__module__
+    advance.__qualname__ = f"advance_{ask.__module__}_{ask.__name__}".replace(".", "_")
+    return kernel(advance)
+
+
+@inline
+def _confine(run: Run) -> None:
+    """Bring what the method asked for onto the grid and inside the bounds."""
+    status, lower, upper = run.status, run.lower, run.upper
+    for row in range(status.asked):
+        point = run.points[row]
+        if status.moved or status.has_grid:
+            for position in range(status.moved or len(point)):
+                i = run.moved[position] if status.moved else position
+                if run.grid[i]:
+                    point[i] = np.rint(point[i] / run.grid[i]) * run.grid[i]
+                point[i] = _clip(point[i], lower[i], upper[i])
+        else:
+            for i in range(len(point)):
+                point[i] = _clip(point[i], lower[i], upper[i])
+
+
+@inline
+def _clip(value: float, lower: float, upper: float) -> float:
+    value = value if value > lower else lower  # NaN goes to the bound too
+    return value if value < upper else upper
+
+
+@inline
+def _evaluate(run: Run, count: int) -> None:
+    status = run.status
+    points, values = address_of(run.points[status.answered]), address_of(run.values) + 8 * status.answered
+    if status.moved and not status.anchored:
+        call(status.function, status.context, ANCHOR, address_of(run.current), 0, 0, 0)
+        status.anchored = True
+    operation = MOVE if status.moved else POINTS
+    call(
+        status.function,
+        status.context,
+        operation,
+        points,
+        status.moved or count,
+        address_of(run.moved),
+        values,
+    )
+
+
+@inline
+def _record(run: Run, count: int) -> None:
+    status, winner = run.status, -1
+    for row in range(status.answered, status.answered + count):
+        if not math.isfinite(run.values[row]):
+            run.values[row] = np.inf
+        status.evaluations += 1
+        if run.values[row] < status.best_value:
+            status.best_value, winner = run.values[row], row
+        if status.evaluations >= status.next_entry_at:
+            entry = status.history
+            if status.best_value < (run.history[entry - 1, 2] if entry else np.inf):
+                run.history[entry, 0], run.history[entry, 2] = status.evaluations, status.best_value
+                status.history += 1
+                status.next_entry_at = int(status.evaluations * HISTORY_GROWTH)
+    status.answered += count
+    if winner >= 0:
+        _keep_best(run, winner)
+
+
+@inline
+def _keep_best(run: Run, row: int) -> None:
+    """Copy the new best point. After a move, copy only what changed since the last best one."""
+    status, point, best = run.status, run.points[row], run.best
+    if status.moved == 0 or status.unsynced + status.moved >= len(best):
+        for i in range(len(best)):
+            best[i] = point[i]
+    else:
+        for position in range(status.unsynced):
+            best[run.unsynced[position]] = point[run.unsynced[position]]
+        for position in range(status.moved):
+            best[run.moved[position]] = point[run.moved[position]]
+    status.unsynced = 0 if status.moved else len(best)
+
+
+@inline
+def _settle(run: Run, taken: bool) -> None:
+    """Close a request: keep or undo its move."""
+    status, trial = run.status, run.points[0]
+    if status.moved and taken:
+        status.current_value = run.values[0]
+        if status.function:
+            call(
+                status.function,
+                status.context,
+                ACCEPT,
+                address_of(trial),
+                status.moved,
+                address_of(run.moved),
+                0,
+            )
+    for position in range(status.moved):
+        i = run.moved[position]
+        if taken:
+            run.current[i] = trial[i]
+        trial[i] = run.current[i]
+        if trial[i] != run.best[i] and status.unsynced < len(trial):
+            run.unsynced[status.unsynced] = i
+            status.unsynced += 1
+    status.asked = status.answered = status.moved = 0
+
+
+@inline
+def _check_limits(status: Any) -> None:
+    between_batches = status.asked == 0 or status.evaluations >= status.max_evals
+    if not between_batches:
+        return
+    if status.best_value + status.tol * abs(status.best_value) < status.last_gain_value:
+        status.last_gain_at, status.last_gain_value = status.evaluations, status.best_value
+    if status.best_value <= status.target:
+        status.stop = Stop.TARGET.value
+    elif status.stop:
+        return
+    elif status.evaluations >= status.max_evals:
+        status.stop = Stop.MAX_EVALS.value
+    elif status.iterations >= status.max_iter:
+        status.stop = Stop.MAX_ITER.value
+    elif status.evaluations - status.last_gain_at >= status.stall_evals:
+        status.stop = Stop.STALLED.value

@@ -1,0 +1,100 @@
+"""What the loop and a method share during a search."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gradless.compiling import Scalars, inline, require_memory, scalars
+from gradless.search.limits import UNLIMITED, Limits
+from gradless.search.space import Space, Vector
+
+HISTORY_GROWTH = 1.03  # the history has at most one entry for each 3% of evaluations
+HISTORY_SIZE = 1400  # enough for UNLIMITED evaluations
+
+
+class Run(NamedTuple):
+    """Plain arrays, so that a search can be saved. A method writes only where a comment says so."""
+
+    status: Scalars
+    lower: Vector
+    upper: Vector
+    grid: Vector
+    points: NDArray[
+        np.float64
+    ]  # `ask` writes a batch here; `tell` finds it clipped to the bounds and the grid
+    values: Vector  # of `points`, with infinity for anything that is not finite
+    current: Vector  # the start, then wherever the accepted moves have led
+    moved: NDArray[np.int64]  # the indices of the move under trial
+    best: Vector
+    unsynced: NDArray[np.int64]  # the indices at which `best` may differ from `current`
+    history: NDArray[np.float64]  # rows of evaluations, seconds and the best value
+
+    @classmethod
+    def begin(cls, space: Space, limits: Limits, batch_size: int, seed: np.random.SeedSequence) -> Self:
+        """A run whose first request is the start itself."""
+        size = space.size
+        require_memory(
+            8.0 * batch_size * size,
+            f"A batch of {batch_size:,} points of {size:,} variables",
+            "Use a smaller population.",
+        )
+        status = scalars(
+            # A method may change these three.
+            iterations=0,
+            stop=0,
+            random=seed.generate_state(1, np.uint64)[0],
+            # A method may read these.
+            evaluations=0,
+            current_value=np.inf,
+            best_value=np.inf,
+            max_evals=limits.max_evals or UNLIMITED,
+            max_iter=limits.max_iter or UNLIMITED,
+            time_spent=0.0,  # the fraction of max_time, if that is the only budget
+            # The rest are the loop's.
+            target=-np.inf if limits.target is None else float(limits.target),
+            stall_evals=limits.stall_evals or UNLIMITED,
+            tol=float(limits.tol),
+            last_gain_at=0,
+            last_gain_value=np.inf,
+            asked=1,
+            answered=0,
+            moved=0,
+            unsynced=size,
+            history=0,
+            next_entry_at=0,
+            has_grid=bool(space.grid.any()),
+            anchored=False,
+            pause_at=UNLIMITED,
+            function=0,
+            context=0,
+        )
+        points = np.zeros((batch_size, size))
+        points[0] = space.start
+        return cls(
+            status,
+            space.lower,
+            space.upper,
+            space.grid,
+            points,
+            values=np.zeros(batch_size),
+            current=space.start.copy(),
+            moved=np.zeros(size, np.int64),
+            best=space.start.copy(),
+            unsynced=np.zeros(size, np.int64),
+            history=np.zeros((HISTORY_SIZE, 3)),
+        )
+
+
+@inline
+def propose(run: Run, index: int, value: float) -> None:
+    """Add one variable's new value to a move from `run.current`. Name each index at most once a move."""
+    run.points[0, index] = value
+    run.moved[run.status.moved] = index
+    run.status.moved += 1
+
+
+@inline
+def spent(status: Scalars) -> float:
+    """The fraction of the planned budget that is used, for schedules such as cooling."""
+    return max(status.evaluations / status.max_evals, status.iterations / status.max_iter, status.time_spent)

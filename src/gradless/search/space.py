@@ -1,0 +1,54 @@
+"""Where a method searches."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Vector = NDArray[np.float64]
+
+FAR = 1e150  # stands for an infinite bound, so that sums and squares of points stay finite
+
+
+class Space(NamedTuple):
+    """A start, hard bounds and hints about size, each with one entry for each variable."""
+
+    start: Vector
+    lower: Vector  # -FAR where there is no bound
+    upper: Vector
+    scale: Vector  # a sensible first step
+    spread_low: Vector  # the box that a first population is drawn from
+    spread_high: Vector
+    min_step: Vector  # smaller steps are lost to rounding
+    grid: Vector  # a variable takes only multiples of this; 0 if it is continuous
+
+    @classmethod
+    def around(
+        cls,
+        start: ArrayLike,
+        *,
+        lower: ArrayLike = -FAR,
+        upper: ArrayLike = FAR,
+        scale: ArrayLike = 1.0,
+        spread: tuple[ArrayLike, ArrayLike] | None = None,
+        min_step: ArrayLike = 1e-12,
+        grid: ArrayLike = 0.0,
+    ) -> Self:
+        """Fill in what is not given. The spread defaults to one `scale` on each side of the start."""
+        start = np.asarray(start, dtype=np.float64)
+
+        def vector(values: ArrayLike) -> Vector:
+            return np.full(len(start), values, dtype=np.float64)
+
+        lower, upper, scale = np.maximum(vector(lower), -FAR), np.minimum(vector(upper), FAR), vector(scale)
+
+        def inside(values: ArrayLike) -> Vector:
+            return np.minimum(np.maximum(values, lower), upper)
+
+        start = inside(start)
+        low, high = (start - scale, start + scale) if spread is None else spread
+        return cls(start, lower, upper, scale, inside(low), inside(high), vector(min_step), vector(grid))
+
+    @property
+    def size(self) -> int:
+        return len(self.start)
