@@ -1,0 +1,292 @@
+"""Turning a raw table into a network's inputs, by rules learned from the training rows alone."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gradless.data.cells import DATE_STYLES, GAPS, Cells, loosely, seconds, spell
+from gradless.data.identifiers import MAX_COMMON_CATEGORIES, is_free_text, is_named_identifier
+from gradless.data.scaling import Columns, InfiniteValue, Scaler
+
+MAX_CATEGORIES = 10_000
+MAX_ENCODED_BYTES = 32 * 2**30
+
+Table = pd.DataFrame | np.ndarray
+
+
+class DataWarning(UserWarning):
+    """A column was left out, or a category was not seen in training."""
+
+
+class Number(NamedTuple):
+    position: int
+    style: str = "decimal-point"  # how to read the column when it arrives as text
+
+
+class Category(NamedTuple):
+    position: int
+    levels: tuple[str, ...]  # "" stands for a gap
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """The inputs are, in order: scaled numbers and dates, marks for gaps, and one input for each category."""
+
+    n_columns: int
+    names: tuple[str, ...] | None
+    numbers: tuple[Number, ...]
+    categories: tuple[Category, ...]
+    scaler: Scaler
+
+    @classmethod
+    def fit(
+        cls,
+        X: Table,
+        *,
+        scaling: str | None = "standard",
+        sample_weight: np.ndarray | None = None,
+        categorical: Iterable[Any] | None = (),
+        drop: Iterable[Any] | None = (),
+    ) -> "Encoder":
+        """Learn each column's meaning and scale. `categorical` and `drop` hold names or positions."""
+        names = _names(X)
+        if sample_weight is not None and not sample_weight.all():
+            X, sample_weight = X[sample_weight > 0], sample_weight[sample_weight > 0]
+        forced, dropped = (_positions(chosen, names, X.shape[1]) for chosen in (categorical, drop))
+        if not forced and not dropped and _is_plain(X, names):
+            numbers, categories = _plain_numbers(X), []
+            columns = _select(X, names, numbers)
+        else:
+            numbers, categories, columns = _examine(X, names, forced, dropped)
+        if not numbers and not categories:
+            raise ValueError("No column is left to learn from: all are dropped, identifiers or free text.")
+        try:
+            scaler = Scaler.fit(columns, scaling, sample_weight)
+        except InfiniteValue as error:
+            raise _infinity_error(error, names, numbers) from None
+        return cls(X.shape[1], names, tuple(numbers), tuple(categories), scaler)
+
+    @cached_property
+    def n_inputs(self) -> int:
+        return self.scaler.n_inputs + sum(len(category.levels) for category in self.categories)
+
+    @cached_property
+    def used(self) -> list[int]:
+        """The positions of the columns that reach the network."""
+        return sorted(column.position for column in (*self.numbers, *self.categories))
+
+    def transform(self, X: Table) -> np.ndarray:
+        """Return finite float32 inputs of shape (rows, n_inputs). A frame's columns are matched by name."""
+        X = self._align(X)
+        if 4 * len(X) * self.n_inputs > MAX_ENCODED_BYTES:
+            raise ValueError(
+                f"{len(X):,} rows of {self.n_inputs:,} inputs need {len(X) * self.n_inputs / 2**28:,.0f} GB, "
+                f"and the limit is {MAX_ENCODED_BYTES // 2**30} GB. Use fewer rows, or drop columns."
+            )
+        out = np.zeros((self.n_inputs, len(X)), np.float32)
+        try:
+            self.scaler.write(_select(X, self.names, self.numbers), out)
+        except InfiniteValue as error:
+            raise _infinity_error(error, self.names, self.numbers) from None
+        start = self.scaler.n_inputs
+        for position, levels in self.categories:
+            codes = _codes(_name(self.names, position), _column(X, position), levels)
+            known = np.flatnonzero(codes >= 0)
+            out[start + codes[known], known] = 1.0
+            start += len(levels)
+        return out.T
+
+    def _align(self, X: Table) -> Table:
+        given = _names(X) if self.names else None
+        if given and self.names and given != self.names:
+            if missing := [self.names[i] for i in self.used if self.names[i] not in set(given)]:
+                raise ValueError(
+                    f"Columns that the model needs are missing: {', '.join(map(repr, missing))}."
+                )
+            return X.reindex(columns=self.names)  # type: ignore[union-attr]
+        if X.shape[1] != self.n_columns:
+            raise ValueError(f"X has {X.shape[1]} features, but the model expects {self.n_columns}.")
+        return X
+
+
+def _names(X: Table) -> tuple[str, ...] | None:
+    if isinstance(X, np.ndarray):
+        return None
+    names = tuple(X.columns.tolist())
+    if not all(isinstance(name, str) for name in names):
+        return None
+    if len(set(names)) < len(names):
+        raise ValueError(f"Two columns are called {X.columns[X.columns.duplicated()][0]!r}. Rename one.")
+    return names
+
+
+def _name(names: tuple[str, ...] | None, position: int) -> str | int:
+    return names[position] if names else position
+
+
+def _positions(chosen: Any, names: tuple[str, ...] | None, width: int) -> set[int]:
+    positions = set()
+    for column in () if chosen is None else [chosen] if np.isscalar(chosen) else chosen:
+        if names and column in names:
+            positions.add(names.index(column))
+        elif (
+            isinstance(column, int | np.integer) and not isinstance(column, bool) and -width <= column < width
+        ):
+            positions.add(int(column) % width)
+        else:
+            known = ", ".join(names) if names else f"0 to {width - 1}"
+            raise ValueError(f"There is no column {column!r}. The columns are: {known}.")
+    return positions
+
+
+def _column(X: Table, position: int) -> pd.Series:
+    return pd.Series(X[:, position]) if isinstance(X, np.ndarray) else X.iloc[:, position]
+
+
+def _is_plain(X: Table, names: tuple[str, ...] | None) -> bool:
+    """Whether every column is a number, with no need to look at them one by one."""
+    if isinstance(X, np.ndarray):
+        return X.dtype.kind in "biuf"
+    kinds = "bf" if names else "biuf"  # named whole numbers may be ids
+    return all(isinstance(dtype, np.dtype) and dtype.kind in kinds for dtype in X.dtypes.tolist())
+
+
+def _plain_numbers(X: Table) -> list[Number]:
+    return [_number(X, position, "decimal-point") for position in range(X.shape[1])]
+
+
+def _number(X: Table, position: int, style: str) -> Number:
+    """`read_table` records how the file wrote each column, and the model remembers it."""
+    styles = None if isinstance(X, np.ndarray) else X.attrs.get("styles")
+    return Number(position, styles.get(X.columns[position], style) if styles else style)  # type: ignore[union-attr]
+
+
+def _examine(
+    X: Table, names: tuple[str, ...] | None, forced: set[int], dropped: set[int]
+) -> tuple[list[Number], list[Category], Columns]:
+    numbers, categories, columns = [], [], []
+    for position in sorted(set(range(X.shape[1])) - dropped):
+        name, column = _name(names, position), _column(X, position)
+        style = None if position in forced else _style(name, column)
+        if style is None:
+            if levels := _levels(name, column, position in forced):
+                categories.append(Category(position, levels))
+            continue
+        values = _values(name, column, style)
+        if names and column.dtype.kind in "iu" and X.shape[1] > 1 and is_named_identifier(name, values):
+            message = f"Column {name!r} is left out: it is an identifier. To keep it, convert it to float."
+            warnings.warn(message, DataWarning, stacklevel=2)
+            continue
+        numbers.append(_number(X, position, style))
+        columns.append(values)
+    return numbers, categories, columns
+
+
+def _contents(column: pd.Series) -> str:
+    """One of "numbers", "dates" and "text"."""
+    if column.dtype.kind == "c":
+        raise ValueError("Complex data not supported.")
+    if column.dtype.kind != "O":
+        return {"M": "dates", "S": "text", "U": "text"}.get(column.dtype.kind, "numbers")
+    found = pd.api.types.infer_dtype(column)
+    if found in ("date", "datetime", "datetime64"):
+        return "dates"
+    if found.startswith("mixed") and not any(isinstance(cell, str) for cell in column):
+        return "numbers"
+    return "numbers" if found in ("floating", "integer", "decimal", "boolean", "empty") else "text"
+
+
+def _style(name: Any, column: pd.Series) -> str | None:
+    """How a column of numbers or dates is written, or None for one of categories."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    contents = _contents(column)
+    if contents != "text":
+        return "month-first" if contents == "dates" else "decimal-point"
+    cells = Cells.of(name, column)
+    if cells.styles == DATE_STYLES and (doubt := cells.first_doubt()) is not None:
+        raise ValueError(f"{cells.where(doubt)} may be day-first or month-first. Use pandas.to_datetime.")
+    return cells.styles[0] if cells.styles else None
+
+
+def _values(name: Any, column: pd.Series, style: str) -> np.ndarray:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return column.to_numpy()
+    contents = _contents(column)
+    if contents == "text":
+        cells = Cells.of(name, column)
+        alike = [other for other in cells.styles if (other in DATE_STYLES) == (style in DATE_STYLES)]
+        return cells.parse(alike[0] if len(alike) == 1 else style)
+    if contents == "dates":
+        return seconds(column)
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    return column.to_numpy(np.float64, na_value=np.nan)
+
+
+def _select(X: Table, names: tuple[str, ...] | None, numbers: Iterable[Number]) -> Columns:
+    numbers = tuple(numbers)
+    if len(numbers) == X.shape[1]:
+        if isinstance(X, np.ndarray):
+            if X.dtype.kind in "biuf":
+                return X.T
+        elif X.size < 1_000_000 and _is_plain(X, None):
+            return X.to_numpy(np.float64).T
+    return [_values(_name(names, position), _column(X, position), style) for position, style in numbers]
+
+
+def _words(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Each row's index into a list of spellings, in which "" is a gap."""
+    codes, values = pd.factorize(column)
+    words = ["" if word in GAPS else word for word in map(spell, values.tolist())]
+    return np.where(codes < 0, len(words), codes), [*words, ""]
+
+
+def _levels(name: Any, column: pd.Series, forced: bool) -> tuple[str, ...]:
+    codes, words = _words(column)
+    counts = pd.Series(np.bincount(codes, minlength=len(words))).groupby(words).sum()
+    counts = counts[counts > 0]
+    if forced and len(counts) > MAX_CATEGORIES:
+        raise ValueError(
+            f"Column {name!r} has {len(counts):,} categories, and the limit is {MAX_CATEGORIES:,}. "
+            "Merge the rare ones, or drop the column."
+        )
+    if forced:
+        return tuple(counts.index)
+    if is_free_text(counts.drop("", errors="ignore").to_numpy()):
+        message = f"Column {name!r} is left out: it is an identifier or free text. `categorical` overrules."
+        warnings.warn(message, DataWarning, stacklevel=2)
+        return ()
+    if len(counts) > MAX_COMMON_CATEGORIES:
+        message = (
+            f"Column {name!r} has {len(counts):,} categories: the {MAX_COMMON_CATEGORIES} commonest are used."
+        )
+        warnings.warn(message, DataWarning, stacklevel=2)
+    return tuple(sorted(counts.nlargest(MAX_COMMON_CATEGORIES).index))
+
+
+def _codes(name: Any, column: pd.Series, levels: tuple[str, ...]) -> np.ndarray:
+    """Each row's level, or -1. A spelling that is no level may match one loosely."""
+    rows, words = _words(column)
+    index = {loosely(level): code for code, level in reversed(list(enumerate(levels)))}
+    exact = {level: code for code, level in enumerate(levels)}
+    codes = np.array([exact[word] if word in exact else index.get(loosely(word), -1) for word in words])
+    unseen = ((codes < 0) & np.array([word != "" for word in words]))[rows]
+    if unseen.any():
+        warnings.warn(
+            f"Column {name!r}: {unseen.sum():,} of {len(rows):,} rows hold a category that the model has not "
+            f"seen, such as {words[rows[unseen.argmax()]][:40]!r}, and it is treated as unknown.",
+            DataWarning,
+            stacklevel=2,
+        )
+    return codes[rows]
+
+
+def _infinity_error(error: InfiniteValue, names: tuple[str, ...] | None, numbers: Any) -> ValueError:
+    name = _name(names, numbers[error.args[0]].position)
+    return ValueError(f"Input X contains infinity, in column {name!r}. Use NaN for a gap.")

@@ -1,0 +1,115 @@
+"""Scaling numeric columns, a block of rows at a time so that a large table is never copied."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+SCALINGS = ("standard", "min-max", None)
+# Inputs are clipped here, so that no finite cell can overflow a float32 network.
+INPUT_LIMIT = 1e15
+
+Columns = np.ndarray | list[np.ndarray]  # one row, or one array, for each column
+
+
+class Scaler(NamedTuple):
+    """Each column becomes `(value - offset) * scale`, with `fill` standing in for a gap."""
+
+    offset: np.ndarray
+    scale: np.ndarray
+    fill: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    flagged: np.ndarray  # columns that had gaps in training: each gains an input that marks them
+
+    @classmethod
+    def fit(cls, columns: Columns, scaling: str | None, weights: np.ndarray | None) -> "Scaler":
+        if scaling not in SCALINGS:
+            raise ValueError(f"scaling must be 'standard', 'min-max' or None, not {scaling!r}.")
+        low, high = np.full((2, len(columns)), np.nan)
+        for _, block in _blocks(columns):
+            low = np.fmin(low, np.fmin.reduce(block, axis=1))
+            high = np.fmax(high, np.fmax.reduce(block, axis=1))
+        empty = np.isnan(low)
+        low[empty] = high[empty] = 0.0
+        _refuse_infinity(low, high)
+
+        # Moments are taken on [0, 2], where neither a large offset nor a large range costs precision.
+        half_range = high / 2 - low / 2
+        varies = half_range > np.maximum(np.abs(high) * 1e-15, 1e-300)
+        unit = np.where(varies, half_range, 1.0)
+        mean, variance, gappy = _moments(columns, low, unit, weights)
+        fill = low + mean * (unit / 2) + mean * (unit / 2)
+        if scaling == "standard":
+            offset, scale = fill, varies / unit / np.sqrt(np.where(variance > 0, variance, 1.0))
+        elif scaling == "min-max":
+            offset, scale = low, varies / unit / 2
+        else:
+            offset, scale = np.zeros(len(low)), np.where(empty, 0.0, 1.0)
+        return cls(offset, scale, fill, low, high, np.flatnonzero(gappy & ~empty))
+
+    @property
+    def n_inputs(self) -> int:
+        return len(self.offset) + len(self.flagged)
+
+    def write(self, columns: Columns, out: np.ndarray) -> None:
+        """Fill the first `n_inputs` rows of `out`, which is zero and has shape (inputs, table rows)."""
+        width = len(self.offset)
+        for rows, block in _blocks(columns):
+            ordinary = np.abs(block).max() < 1e100  # false for gaps too
+            if not ordinary:
+                _refuse_infinity(block)
+                gaps = np.isnan(block)
+                out[width : self.n_inputs, rows] = gaps[self.flagged]
+                block = np.where(gaps, self.fill[:, None], block)
+            with np.errstate(over="ignore", invalid="ignore"):
+                block -= self.offset[:, None]
+                block *= self.scale[:, None]
+            np.fmin(block, INPUT_LIMIT, out=block)
+            np.fmax(block, -INPUT_LIMIT, out=out[:width, rows])
+
+
+def _blocks(columns: Columns) -> Iterator[tuple[slice, np.ndarray]]:
+    """Yield float64 copies, of shape (columns, some rows), that fit in the processor's cache."""
+    if not len(columns):
+        return
+    step = max(256, 65_536 // len(columns))
+    for start in range(0, len(columns[0]), step):
+        rows = slice(start, start + step)
+        part = columns[:, rows] if isinstance(columns, np.ndarray) else [column[rows] for column in columns]
+        yield rows, np.array(part, np.float64, order="C")
+
+
+def _moments(
+    columns: Columns, low: np.ndarray, unit: np.ndarray, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean and variance of `(columns - low) / unit` without gaps, and which columns have gaps."""
+    total, first, second = np.zeros((3, len(columns)))
+    gappy = np.zeros(len(columns), bool)
+    for rows, block in _blocks(columns):
+        block *= 0.5  # so that the subtraction cannot overflow
+        block -= low[:, None] / 2
+        block *= 2 / unit[:, None]
+        weight = np.ones(block.shape[1]) if weights is None else weights[rows]
+        gaps = np.isnan(block)
+        total += weight.sum()
+        if gaps.any():
+            gappy |= gaps.any(axis=1)
+            total -= np.einsum("ij,j->i", gaps, weight)
+            block[gaps] = 0.0
+        weighted = block if weights is None else block * weight
+        first += weighted.sum(axis=1)
+        second += np.einsum("ij,ij->i", weighted, block)
+    total[total <= 0] = 1.0
+    mean = first / total
+    return mean, second / total - mean * mean, gappy
+
+
+def _refuse_infinity(*arrays: np.ndarray) -> None:
+    for array in arrays:
+        if np.isinf(array).any():
+            raise InfiniteValue(int(np.nonzero(np.isinf(array))[0][0]))
+
+
+class InfiniteValue(ValueError):
+    """Carries the position of the column at fault."""
