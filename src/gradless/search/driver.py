@@ -38,6 +38,8 @@ class Search:
         self.run = Run.begin(space, limits, self.method.batch_size(space), seed)
         self.state = self.method.start(space, limits, np.random.default_rng(seed))
         self.seconds = 0.0  # spent in `advance`, so never in compiling
+        self.whole_batches = False  # whether a slice runs to the end of a batch, for workers to share
+        self.after_batch: Callable[[Search], object] | None = None  # follows each call of a Python objective
         self._status = self.run.status
         self._slice = 1
         if isinstance(objective, CompiledObjective):
@@ -57,23 +59,35 @@ class Search:
         self.run.values[first : first + len(values)] = values
         self._enter(len(values))
 
-    def advance(self, until: int) -> None:
-        """Evaluate until `until` evaluations are used in all, or the search ends."""
+    def advance(self, until: int, at_most: int | None = None) -> None:
+        """Evaluate until `until` evaluations are used in all, or the search ends.
+
+        With a Python objective, the last batch may run on to `at_most`.
+        """
         status, run = self._status, self.run
         began, used, entries = perf_counter(), self.evaluations, status["history"]
-        status["pause_at"] = until
+        status["pause_at"] = until if at_most is None else at_most
         try:
             wanted = self._enter(0)
-            while wanted and callable(self.objective):
-                first = status["answered"]
-                run.values[first : first + wanted] = self.objective(run.points[first : first + wanted])
-                wanted = self._enter(wanted)
+            if callable(self.objective):
+                self._feed(self.objective, wanted, until - used)
         finally:
             status["pause_at"] = UNLIMITED
             elapsed = perf_counter() - began
             new = run.history[entries : status["history"]]
             new[:, 1] = self.seconds + (new[:, 0] - used) * (elapsed / max(self.evaluations - used, 1))
             self.seconds += elapsed
+
+    def _feed(self, objective: BatchObjective, wanted: int, count: int) -> None:
+        status, points, values = self._status, self.run.points, self.run.values
+        while wanted and count > 0:
+            first = status["answered"]
+            values[first : first + wanted] = objective(points[first : first + wanted])
+            count -= wanted
+            wanted = self._enter(wanted)
+            if self.after_batch is not None:
+                self.after_batch(self)
+                wanted = 0 if status["stop"] else wanted
 
     def finish(self, watch: Callable[["Search"], object] | None = None, until: int = UNLIMITED) -> None:
         """Run to the end, or pause at `until` evaluations. `watch` sees each slice, and may call `halt`."""
@@ -82,7 +96,7 @@ class Search:
         seconds_each = SLICE_SECONDS if max_time is None else min(SLICE_SECONDS, max_time / 200)
         while not self.stop and self.evaluations < until:
             before, used = self.seconds, self.evaluations
-            self.advance(min(used + self._slice, until))
+            self.advance(min(used + self._slice, until), until if self.whole_batches else None)
             fitting = (self.evaluations - used) * seconds_each / max(self.seconds - before, 1e-9)
             self._slice = int(min(max(fitting, 1), 16 * self._slice))
             if max_time is not None:

@@ -61,6 +61,16 @@ class Method(ABC):
         changed = (f"{field.name}={value!r}" for field, value in values if value != field.default)
         return f"{type(self).__name__}({', '.join(changed)})"
 
+    def __call__(self, fun: Callable[..., Any], x0: Any, *args: Any, **keywords: Any) -> Any:
+        """Minimise `fun`. This is how `scipy.optimize.minimize` runs a method that it is given."""
+        from gradless.minimizing.scipy_bridge import minimize_for_scipy
+
+        return minimize_for_scipy(self, fun, x0, *args, **keywords)
+
+    def default_evals(self, size: int) -> int:
+        """The budget of `minimize` on `size` variables, when the user gives none."""
+        return 1000 * size
+
     def for_space(self, space: Space, limits: Limits) -> "Method":
         """The method that does the work, for one that takes different forms in different spaces."""
         return self

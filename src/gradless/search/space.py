@@ -21,6 +21,7 @@ class Space(NamedTuple):
     spread_high: Vector
     min_step: Vector  # smaller steps are lost to rounding
     grid: Vector  # a variable takes only multiples of this; 0 if it is continuous
+    group: NDArray[np.int64]  # a move is cheapest within one run of equal numbers, such as a neuron's weights
 
     @classmethod
     def around(
@@ -33,6 +34,7 @@ class Space(NamedTuple):
         spread: tuple[ArrayLike, ArrayLike] | None = None,
         min_step: ArrayLike = 1e-12,
         grid: ArrayLike = 0.0,
+        group: ArrayLike = 0,
     ) -> Self:
         """Fill in what is not given. The spread defaults to one `scale` on each side of the start."""
         start = np.asarray(start, dtype=np.float64)
@@ -47,7 +49,10 @@ class Space(NamedTuple):
 
         start = inside(start)
         low, high = (start - scale, start + scale) if spread is None else spread
-        return cls(start, lower, upper, scale, inside(low), inside(high), vector(min_step), vector(grid))
+        group = np.full(len(start), group, dtype=np.int64)
+        return cls(
+            start, lower, upper, scale, inside(low), inside(high), vector(min_step), vector(grid), group
+        )
 
     @property
     def size(self) -> int:

@@ -1,0 +1,95 @@
+"""`minimize` and `minimize_on_simplex`."""
+
+import contextlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from numpy.typing import ArrayLike
+from scipy.optimize import OptimizeResult
+
+from gradless.minimizing import objectives
+from gradless.minimizing.callbacks import after_iterations
+from gradless.minimizing.objectives import Objective
+from gradless.minimizing.problem import Problem
+from gradless.minimizing.variables import Variables
+from gradless.search import Limits
+
+
+def minimize(
+    fun: Objective,
+    x0: ArrayLike | None = None,
+    args: Any = (),
+    method: Any = "coordinate",
+    *,
+    bounds: Any = None,
+    options: Mapping[str, Any] | None = None,
+    max_evals: int | None = None,
+    max_iter: int | None = None,
+    max_time: float | None = None,
+    target: float | None = None,
+    seed: Any = None,
+    callback: Callable[..., Any] | None = None,
+    vectorized: bool = False,
+    workers: Any = 1,
+) -> OptimizeResult:
+    """Minimise `fun(x, *args)` without derivatives.
+
+    >>> minimize(lambda x: (x[0] - 2) ** 2, bounds=[(-5, 5)], seed=0).x.round(3)
+    array([2.])
+
+    Parameters
+    ----------
+    fun : callable
+        Takes a float64 vector of its own and returns a number. A value that is not finite counts as the
+        worst. A function compiled with `numba.njit` is called from the compiled loop.
+    x0 : array_like, optional
+        The start. It defaults to the centre of the bounds, and is moved inside them.
+    args : tuple
+        Further arguments of `fun`.
+    method : str or object
+        A name, a settings object from `gradless.methods`, or your own object with `ask` and `tell`.
+    bounds : sequence of (lower, upper), or scipy.optimize.Bounds, optional
+        None leaves a side open. Equal bounds fix a variable.
+    options : mapping, optional
+        The method's options, such as `{"population_size": 40}`.
+    max_evals, max_iter, max_time : optional
+        Budgets of evaluations, of the method's own iterations, and of seconds. With none of the three,
+        1,000 evaluations for each variable.
+    target : float, optional
+        Stop at this value or below.
+    seed : int or numpy.random.Generator, optional
+        Makes the run repeatable.
+    callback : callable, optional
+        Called after each iteration with the best point, or with a result if its one parameter is named
+        `intermediate_result`. Return True or raise StopIteration to stop.
+    vectorized : bool
+        `fun` takes a batch of points as the rows of an array, and returns one value for each.
+    workers : int or callable
+        Share each batch among this many processes (-1 for all cores), or through a function like `map`.
+
+    Returns
+    -------
+    scipy.optimize.OptimizeResult
+        With `x`, `fun`, `nfev`, `nit`, `success`, `status`, `message`, `stop_reason`, `history` and
+        `lower_bound`, which is None unless the method has certified one.
+    """
+    if not callable(fun):
+        raise TypeError(f"The objective must be a function, not {fun!r}.")
+    if vectorized and workers != 1:
+        raise ValueError("Choose either vectorized or workers: each takes a whole batch.")
+    args = args if isinstance(args, tuple) else (args,)
+    limits = Limits(max_evals=max_evals, max_iter=max_iter, max_time=max_time, target=target)
+    variables = Variables.read(x0, bounds)
+    problem = Problem.pose(variables, method, options, limits, seed)
+    with contextlib.ExitStack() as stack:
+        if vectorized:
+            objective = objectives.all_at_once(fun, args, variables)
+        elif workers != 1:
+            objective = stack.enter_context(objectives.on_workers(fun, args, variables, workers))
+        else:
+            objective = objectives.one_by_one(fun, args, variables)
+        search = problem.search(objective)
+        search.whole_batches = vectorized or workers != 1
+        search.after_batch = None if callback is None else after_iterations(callback, problem)
+        search.finish()
+    return problem.result(search)
