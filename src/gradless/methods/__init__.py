@@ -1,5 +1,29 @@
 """The methods, and their registry."""
 
+from gradless.methods.annealing import Annealing
+from gradless.methods.cma_es import CMAES
 from gradless.methods.coordinate import Coordinate
+from gradless.methods.differential_evolution import DifferentialEvolution
+from gradless.methods.genetic import Genetic
+from gradless.methods.nelder_mead import NelderMead
+from gradless.methods.nelder_mead_pso import NelderMeadPSO
+from gradless.methods.pso import PSO
+from gradless.methods.random_search import RandomSearch
+from gradless.methods.registry import METHODS, options_of, resolve_method
+from gradless.methods.user import UserMethod
 
-METHODS = {method.name: method for method in (Coordinate,)}
+__all__ = [
+    "CMAES",
+    "METHODS",
+    "PSO",
+    "Annealing",
+    "Coordinate",
+    "DifferentialEvolution",
+    "Genetic",
+    "NelderMead",
+    "NelderMeadPSO",
+    "RandomSearch",
+    "UserMethod",
+    "options_of",
+    "resolve_method",
+]

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from gradless.compiling import Scalars, inline
+from gradless.search.space import Vector
 
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)
 
@@ -55,3 +56,19 @@ def normal(status: Scalars) -> float:
     """A draw from N(0, 1), by the Box-Muller transform."""
     radius, angle = uniform_pair(reserve(status, 1), 0)
     return math.sqrt(-2.0 * math.log(1.0 - radius)) * math.cos(2.0 * math.pi * angle)
+
+
+@inline
+def fill_uniform(status: Scalars, low: Vector, width: Vector, point: Vector) -> None:
+    """Draw `point` uniformly from a box."""
+    stream = reserve(status, len(point))
+    for i in range(len(point)):
+        point[i] = low[i] + width[i] * uniform_pair(stream, i)[0]
+
+
+@inline
+def add_noise(status: Scalars, size: float, scale: Vector, point: Vector) -> None:
+    """Add a draw from U[-size, size] times its `scale` to each variable."""
+    stream = reserve(status, len(point))
+    for i in range(len(point)):
+        point[i] += size * scale[i] * (2.0 * uniform_pair(stream, i)[0] - 1.0)

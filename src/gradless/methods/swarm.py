@@ -1,0 +1,56 @@
+"""The particle swarm update, equations 4 and 5 of Kocer, Merdan and Ibrahim (2018)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gradless.compiling import Scalars, routine, scalars
+from gradless.methods.population import Matrix, copy
+from gradless.search.draws import reserve, uniform_pair
+from gradless.search.space import Vector
+
+
+class Swarm(NamedTuple):
+    own: Scalars
+    velocities: Matrix
+    bests: Matrix  # each particle's best position
+    best_values: Vector
+
+
+def begin_swarm(
+    positions: Matrix, inertia: float, cognitive: float, social: float, max_velocity: float | None
+) -> Swarm:
+    """Particles at rest, with no values yet."""
+    own = scalars(leader=0, inertia=inertia, cognitive=cognitive, social=social, limit=max_velocity or np.inf)
+    return Swarm(own, np.zeros_like(positions), positions.copy(), np.full(len(positions), np.inf))
+
+
+@routine
+def remember(swarm: Swarm, positions: Matrix, values: Vector) -> int:
+    """Update each particle's best and the leader, and count the particles that improved."""
+    improved = 0
+    for row in range(len(positions)):
+        if values[row] < swarm.best_values[row]:
+            improved += 1
+            swarm.best_values[row] = values[row]
+            copy(positions[row], swarm.bests[row])
+            if values[row] < swarm.best_values[swarm.own.leader]:
+                swarm.own.leader = row
+    return improved
+
+
+@routine
+def fly(swarm: Swarm, positions: Matrix, status: Scalars) -> None:
+    """Move every particle."""
+    own, leader = swarm.own, swarm.bests[swarm.own.leader]
+    inertia, cognitive, social, limit = own.inertia, own.cognitive, own.social, own.limit
+    for row in range(len(positions)):
+        position, velocity, best = positions[row], swarm.velocities[row], swarm.bests[row]
+        stream = reserve(status, len(position))
+        for i in range(len(position)):
+            first, second = uniform_pair(stream, i)
+            speed = inertia * velocity[i]
+            speed += cognitive * first * (best[i] - position[i]) + social * second * (leader[i] - position[i])
+            speed = speed if speed < limit else limit
+            velocity[i] = speed = speed if speed > -limit else -limit
+            position[i] += speed
