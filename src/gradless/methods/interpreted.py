@@ -1,13 +1,13 @@
 """Runs a method that is written in plain Python inside the compiled loop.
 
-Such a method's state is not arrays, so it cannot be saved. The values that it was told are saved instead,
-and telling them again to a fresh copy with the same seed brings that copy to the same state.
+Its state is a live object and not arrays. That object depends only on the seed and on the values that it was
+told, so a saved search is resumed by telling them again.
 """
 
 import copy
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,8 +16,6 @@ from gradless.compiling import Scalars, inline, scalars
 from gradless.methods.population import Matrix
 from gradless.search import Limits, Method, Run, Space, Stop
 from gradless.search.space import Vector
-
-CHUNK_NUMBERS = 2**18  # a larger batch reaches the loop in parts
 
 
 class Strategy(Protocol):
@@ -33,14 +31,52 @@ class Strategy(Protocol):
         """Take those points as they were evaluated, inside the bounds, and their values."""
 
 
-class State(NamedTuple):
+class Exchange:
+    """A live strategy, and how far its latest batch has been evaluated."""
+
+    def __init__(self, name: str, strategy: Strategy, space: Space) -> None:
+        self.name, self.strategy, self.space = name, strategy, space
+        self.on_grid = np.flatnonzero(space.grid)
+        self.points, self.values, self.answered = np.empty((0, space.size)), np.empty(0), 0
+
+    def answer(self, values: Vector) -> Matrix:
+        """Take the values of the next points, and return the points that still await theirs."""
+        self.values[self.answered : self.answered + len(values)] = values
+        self.answered += len(values)
+        if self.answered == len(self.points):
+            if self.answered:
+                self.strategy.tell(self.points, self.values)
+            self.points = self._confined(self.strategy.ask())
+            self.values, self.answered = np.empty(len(self.points)), 0
+        return self.points[self.answered :]
+
+    def _confined(self, asked: ArrayLike) -> Matrix:
+        """A copy of the points as the loop will evaluate them."""
+        points, space = np.array(asked, np.float64, ndmin=2), self.space
+        if points.size == 0:
+            return points.reshape(0, space.size)
+        if points.shape[1:] != (space.size,) or np.isnan(points).any():
+            found = "NaN" if np.isnan(points).any() else f"shape {np.shape(asked)}"
+            raise ValueError(f"{self.name}.ask must return rows of {space.size} numbers, not {found}.")
+        if len(self.on_grid):
+            grid = space.grid[self.on_grid]
+            points[:, self.on_grid] = np.rint(points[:, self.on_grid] / grid) * grid
+        return np.minimum(np.maximum(points, space.lower, out=points), space.upper, out=points)
+
+
+class Signals(NamedTuple):
     own: Scalars
-    told: Vector  # every value so far, and room for more
+
+
+class State(Signals):
+    """Compiled code sees the tuple, and Python the attribute too."""
+
+    exchange: Exchange
 
 
 @inline
 def ask(state: State, run: Run) -> int:
-    return 0 if state.own.answered else state.own.chunk
+    return 0 if state.own.answered else state.own.count
 
 
 @inline
@@ -50,50 +86,9 @@ def tell(state: State, run: Run) -> bool:
     return False
 
 
-class _Conversation:
-    """A live strategy, and how far its latest batch has been evaluated."""
-
-    def __init__(self, name: str, strategy: Strategy, space: Space, seed: int) -> None:
-        self.name, self.strategy, self.space, self.heard = name, strategy, space, 0
-        self.on_grid = np.flatnonzero(space.grid)
-        strategy.start(copy.deepcopy(space), np.random.default_rng(seed))
-        self._ask()
-
-    @property
-    def waiting(self) -> Matrix:
-        return self.points[self.answered :]
-
-    def hear(self, values: Vector) -> None:
-        """Take the next values, which may end within a batch or run through many."""
-        while len(values) and (count := min(len(values), len(self.waiting))):
-            self.values[self.answered : self.answered + count] = values[:count]
-            self.answered += count
-            self.heard += count
-            values = values[count:]
-            if self.answered == len(self.points):
-                self.strategy.tell(self.points, self.values)
-                self._ask()
-
-    def _ask(self) -> None:
-        asked, space = self.strategy.ask(), self.space
-        points = np.array(asked, np.float64, ndmin=2)
-        if points.size == 0:
-            points = points.reshape(0, space.size)
-        if points.shape[1:] != (space.size,) or np.isnan(points).any():
-            found = "NaN" if np.isnan(points).any() else f"shape {np.shape(asked)}"
-            raise ValueError(
-                f"{self.name}.ask must return rows of {space.size} numbers, but returned {found}."
-            )
-        if len(self.on_grid):
-            grid = space.grid[self.on_grid]
-            points[:, self.on_grid] = np.rint(points[:, self.on_grid] / grid) * grid
-        self.points = points.clip(space.lower, space.upper, out=points)
-        self.values, self.answered = np.empty(len(points)), 0
-
-
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Interpreted(Method):
-    """The base of a method whose steps are a `Strategy`."""
+    """The base of a method whose steps are a `Strategy`. One of its batches is one iteration."""
 
     ask = ask
     tell = tell
@@ -102,41 +97,22 @@ class Interpreted(Method):
     def new_strategy(self) -> Strategy:
         """A strategy that no other search uses."""
 
-    def for_space(self, space: Space, limits: Limits) -> Self:
-        """A copy for one search, to hold that search's live strategy."""
-        method = copy.copy(self)
-        vars(method).update(_space=space, _conversation=None)
-        return method
-
     def batch_size(self, space: Space) -> int:
-        return min(max(CHUNK_NUMBERS // space.size, 64), 1024)
+        return min(max(2**18 // space.size, 16), 1024)  # a larger batch reaches the loop in parts
 
     def start(self, space: Space, limits: Limits, rng: np.random.Generator) -> State:
-        own = scalars(seed=rng.integers(2**63), heard=0, chunk=0, answered=True, ends_batch=False)
-        return State(own, np.zeros(0))
+        strategy = self.new_strategy()
+        strategy.start(copy.deepcopy(space), rng)
+        state = State(scalars(count=0, answered=True, ends_batch=False))
+        state.exchange = Exchange(self.name, strategy, space)
+        return state
 
     def resume(self, state: State, run: Run) -> State:
-        own, told = state
-        heard, values = int(own["heard"]), run.values[: own["chunk"]]
-        conversation = self._conversation_after(told[:heard], heard, int(own["seed"]))
-        conversation.hear(values)
-        if not run.status["function"]:  # a search on a compiled objective is never saved
-            if conversation.heard > len(told):
-                told = np.concatenate([told, np.zeros(conversation.heard)])
-            told[heard : conversation.heard] = values
-        chunk = conversation.waiting[: len(run.points)]
-        run.points[: len(chunk)] = chunk
-        own["heard"], own["chunk"], own["answered"] = conversation.heard, len(chunk), False
-        own["ends_batch"] = len(chunk) == len(conversation.waiting)
-        if len(chunk) == 0:
+        own = state.own
+        waiting = state.exchange.answer(run.values[: own["count"]])
+        count = min(len(waiting), len(run.points))
+        run.points[:count] = waiting[:count]
+        own["count"], own["answered"], own["ends_batch"] = count, False, count == len(waiting)
+        if count == 0:
             run.status["stop"] = Stop.CONVERGED
-        return State(own, told)
-
-    def _conversation_after(self, told: Vector, heard: int, seed: int) -> _Conversation:
-        """The live strategy, made anew by replay if the state came from a saved search."""
-        held: dict[str, Any] = vars(self)
-        if held["_conversation"] is None or held["_conversation"].heard != heard:
-            held["_conversation"] = _Conversation(self.name, self.new_strategy(), held["_space"], seed)
-            held["_conversation"].hear(told)
-        conversation: _Conversation = held["_conversation"]
-        return conversation
+        return state
