@@ -3,7 +3,7 @@
 A *style* is one way of writing numbers or dates. A column has one style, which all its cells follow.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -22,6 +22,10 @@ _NUMBER_GAPS = (*GAPS, *_DASHES, "na", "Na", "n.a.", "N.A.", "NAN", "Null", "Non
 NUMBER_STYLES = ("decimal-point", "decimal-comma")
 DATE_STYLES = ("month-first", "day-first")
 
+_SPACES = " \t\r\n\xa0\u2009\u202f\u200b\u3000\ufeff"
+_TRUTHS = {"true": "1", "false": "0"}
+# A point that cannot be a thousands separator, as it can in 1.234.
+_SURELY_POINT = r"(?:^|[^\d])0?\.\d|\d{4}\.|\.(?:\d\d?|\d{4,})(?:$|[^\d])|\..*[eE]"
 _MONEY = r"(?:(?:US|R|C|A)?\p{Sc}|USD|EUR|GBP|CHF)"
 _MINUS = r"[-\x{2212}]"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -80,11 +84,11 @@ def _matches(text: pa.Array, pattern: str) -> np.ndarray:
 
 @dataclass
 class Cells:
-    """One column of trimmed text. `rows` names each cell's row in messages; `missing` adds gap words."""
+    """One column. `rows` names each cell's row in messages, and `missing` adds words for a gap."""
 
     name: Any
-    text: pa.Array
-    rows: Sequence[Any]
+    raw: pa.Array | pa.ChunkedArray  # text, or any flat type of Parquet's
+    rows: Any
     missing: Collection[str] = ()
 
     @classmethod
@@ -93,66 +97,106 @@ class Cells:
         words = pa.array([*map(spell, values.tolist()), ""], pa.string())
         return cls(name, words.take(np.where(codes < 0, len(values), codes)), column.index)
 
+    @cached_property
+    def text(self) -> pa.Array:
+        """The cells without surrounding spaces."""
+        text = self.raw.cast(pa.string()).fill_null("")
+        if self.raw.type == pa.bool_():
+            text = pc.utf8_capitalize(text)
+        text = pc.utf8_trim(text, _SPACES)
+        return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
     def among(self, words: Collection[str]) -> np.ndarray:
-        wanted = pa.array([*words, *self.missing], self.text.type)
+        wanted = pa.array([*words, *self.missing], pa.string())
         return pc.is_in(self.text, wanted).to_numpy(zero_copy_only=False)
 
     def where(self, position: Any) -> str:
         position = int(position)
         return f"Row {self.rows[position]}, column {self.name!r}: {self.text[position].as_py()[:60]!r}"
 
+    def is_typed(self) -> bool:
+        return (
+            pa.types.is_floating(self.raw.type)
+            or pa.types.is_integer(self.raw.type)
+            or pa.types.is_decimal(self.raw.type)
+        )
+
+    def is_padded_code(self) -> bool:
+        """Whether the cells are whole numbers of which some, like 007, would lose their zeros."""
+        padded = not self.is_typed() and _matches(self.text, r"^0\d+$").any()
+        return bool(padded and (_matches(self.text, r"^\d+$") | self.gaps).all())
+
+    def first_word_among_values(self) -> int | None:
+        values = is_value(self.text)
+        words = ~values & ~self.gaps
+        return int(words.argmax()) if values.any() and words.any() else None
+
     @cached_property
     def gaps(self) -> np.ndarray:
         """The cells that are gaps, if this column holds numbers or dates."""
-        return self.among(_NUMBER_GAPS)
+        return self.among(_NUMBER_GAPS) if self._clean is None else np.isnan(self._clean)
+
+    @cached_property
+    def _clean(self) -> np.ndarray | None:
+        """The column as numbers if it needs no tidying at all, which is the usual and the fast case."""
+        return (
+            None if self.missing or not (self.is_typed() or self.raw.type == pa.string()) else _cast(self.raw)
+        )
 
     @cached_property
     def _plain(self) -> np.ndarray | None:
-        """The column as numbers if it needs no interpretation, which is the usual and the fast case."""
-        text = pc.if_else(self.gaps, None, self.text) if self.gaps.any() else self.text
-        try:
-            text[:64].cast(pa.float64())  # Arrow is slow to fail on a long column
-            return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        except pa.ArrowInvalid:
-            return None
+        """The column as numbers if spaces and gaps are all that stand in the way."""
+        return _cast(pc.if_else(self.gaps, None, self.text)) if self._clean is None else self._clean
 
     @cached_property
     def styles(self) -> tuple[str, ...]:
         """The styles that fit best: none for a column of words, two if the cells do not tell them apart."""
         if self._plain is not None:
-            pointed = self.text.filter(pc.and_(pc.match_substring(self.text, "."), ~self.gaps))
-            grouped = all(
-                _matches(part, _PATTERNS["decimal-comma"]).all() for part in (pointed[:64], pointed)
-            )
-            return NUMBER_STYLES if grouped else NUMBER_STYLES[:1]
+            if (
+                self.is_typed()
+                or _matches(self.raw[:200].cast(pa.string()).fill_null(""), _SURELY_POINT).any()
+            ):
+                return NUMBER_STYLES[:1]
+            pointed = self.text.filter(pc.match_substring(self.text, "."))
+            return NUMBER_STYLES[: 1 if _matches(pointed, _SURELY_POINT).any() else 2]
         tally = self.text.filter(~self.gaps).value_counts()
         values, counts = tally.field("values"), tally.field("counts").to_numpy()
         fits = {style: _matches(values, pattern) for style, pattern in _PATTERNS.items()}
         scores = {style: counts[fit].sum() for style, fit in fits.items()}
-        best = tuple(style for style in scores if scores[style] == max(scores.values()))
-        family = NUMBER_STYLES if best[0] in NUMBER_STYLES else DATE_STYLES
+        family = NUMBER_STYLES if max(scores, key=scores.__getitem__) in NUMBER_STYLES else DATE_STYLES
         fit = fits[family[0]] | fits[family[1]]
-        return () if _are_words(counts[fit], counts[~fit]) else tuple(s for s in best if s in family)
+        best = tuple(style for style in family if scores[style] == max(scores.values()))
+        return () if _are_words(counts[fit], counts[~fit]) else best
 
-    def first_doubt(self) -> int | None:
-        """The position of the first cell that the two best styles read differently, if there is one."""
-        if len(self.styles) < 2 or not _matches(self.text.filter(~self.gaps), r"[.,]|^\d\d?[-/]").any():
+    def first_doubt(self, family: tuple[str, str]) -> int | None:
+        """The position of the first cell that two styles both accept and read differently."""
+        if self._plain is not None and not pc.any(pc.match_substring(self.text, ".")).as_py():
             return None
-        one, other = (self.parse(style) for style in self.styles)
-        differ = np.flatnonzero((one != other) & ~self.gaps)
+        one, other = (self._convert(style) for style in family)
+        differ = np.flatnonzero(np.abs(one - other) > 0)
         return int(differ[0]) if len(differ) else None
+
+    def _convert(self, style: str) -> np.ndarray:
+        """Values, with NaN wherever a cell does not fit the style."""
+        if self._plain is not None and (style == "decimal-point" or self.is_typed()):
+            return self._plain
+        coded = self.text.dictionary_encode()
+        words = coded.dictionary
+        if style in NUMBER_STYLES:  # a column of booleans in training may come back as text
+            words = (
+                pa.array([_TRUTHS.get(word.lower(), word) for word in words.to_pylist()], pa.string())
+                if len(words) < 9
+                else words
+            )
+        fits = _matches(words, _PATTERNS[style])
+        values = np.full(len(fits), np.nan)
+        values[fits] = (_to_numbers if style in NUMBER_STYLES else _to_seconds)(words.filter(fits), style)
+        return np.where(self.gaps, np.nan, values[coded.indices.to_numpy()])
 
     def parse(self, style: str) -> np.ndarray:
         """Return float64 values with NaN for gaps. Dates are seconds since 1970, in UTC."""
-        if style == "decimal-point" and self._plain is not None:
-            values = self._plain
-        else:
-            coded = self.text.dictionary_encode()
-            fits = _matches(coded.dictionary, _PATTERNS[style])
-            convert = _to_numbers if style in NUMBER_STYLES else _to_seconds
-            values = np.full(len(fits), np.nan)
-            values[fits] = convert(coded.dictionary.filter(fits), style)
-            values = np.where(self.gaps, np.nan, values[coded.indices.to_numpy()])
+        values = self._convert(style)
+        if self._plain is None:
             self._refuse_mixed_percentages(values)
         stray = np.flatnonzero(~np.isfinite(values) & ~self.gaps)
         if len(stray):
@@ -169,6 +213,14 @@ class Cells:
         bare = np.flatnonzero(~percent & (np.abs(values) > 1))
         if percent.any() and len(bare):
             raise ValueError(f"{self.where(bare[0])} has no % sign, while others do. Write them all alike.")
+
+
+def _cast(cells: pa.Array | pa.ChunkedArray) -> np.ndarray | None:
+    try:
+        cells[:64].cast(pa.float64(), safe=False)  # Arrow is slow to fail on a long column
+        return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
 
 
 def _are_words(numbers: np.ndarray, words: np.ndarray) -> bool:

@@ -209,7 +209,7 @@ def _style(name: Any, column: pd.Series) -> str | None:
     if contents != "text":
         return "month-first" if contents == "dates" else "decimal-point"
     cells = Cells.of(name, column)
-    if cells.styles == DATE_STYLES and (doubt := cells.first_doubt()) is not None:
+    if cells.styles == DATE_STYLES and (doubt := cells.first_doubt(DATE_STYLES)) is not None:
         raise ValueError(f"{cells.where(doubt)} may be day-first or month-first. Use pandas.to_datetime.")
     return cells.styles[0] if cells.styles else None
 

@@ -1,0 +1,59 @@
+"""The `gradless` command. Commands import the library inside their bodies, so that --help is instant."""
+
+import os
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+import gradless
+from gradless.cli import listings
+from gradless.cli.console import note, warnings_as_notes
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+app.command()(listings.methods)
+app.command()(listings.datasets)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"gradless {gradless.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Train neural networks without gradients, and compare the methods that do so.
+
+    Try: gradless train iris
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Bad input ends it with one message and exit code 2."""
+    try:
+        with warnings_as_notes():
+            app(arguments, prog_name="gradless")
+    except OSError as error:
+        _fail(f"{os.fsdecode(error.filename)}: {error.strerror}." if error.filename else str(error))
+    except MemoryError as error:
+        _fail(f"There is not enough memory. {error}. Try fewer rows, columns or hidden units.")
+    except (ValueError, TypeError, ImportError) as error:
+        if os.environ.get("GRADLESS_TRACEBACK"):
+            raise
+        _fail(str(error))
+
+
+def _fail(message: str) -> NoReturn:
+    note(f"Error: {message}")
+    sys.exit(2)

@@ -1,0 +1,87 @@
+"""What the commands print: results on standard output, notes and progress on standard error."""
+
+import json
+import math
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+
+def _printable(text: object) -> str:
+    """Names come from users' files, and must not steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", str(text))
+
+
+def note(*messages: str) -> None:
+    for message in messages:
+        print(_printable(message), file=sys.stderr)
+
+
+def print_json(result: Any) -> None:
+    print(json.dumps(_plain(result), indent=2))
+
+
+def _plain(value: Any) -> Any:
+    """Turn NumPy values into Python ones, and NaN, which JSON lacks, into null."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_rows(rows: Iterable[Sequence[object]], align: str = "") -> None:
+    """Print aligned columns. `align` has a < or > for each column, and defaults to the left."""
+    table = [[_printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    sides = align.ljust(len(widths), "<")
+    for row in table:
+        print("  ".join(f"{cell:{sides[i]}{widths[i]}}" for i, cell in enumerate(row)).rstrip())
+
+
+@contextmanager
+def warnings_as_notes() -> Iterator[None]:
+    """Print each distinct warning once, as a plain line."""
+    seen = set()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in seen:
+            seen.add(str(message))
+            note(str(message))
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield
+
+
+@contextmanager
+def fit_progress(title: str) -> Iterator[Callable[[Any], None]]:
+    """Yield a callback for `fit`: a bar in a terminal, and a line every ten seconds in a log."""
+    if not sys.stderr.isatty():
+        note(f"{title}...")
+        due = 10.0
+
+        def log(progress: Any) -> None:
+            nonlocal due
+            if progress.seconds >= due:
+                due = progress.seconds + 10
+                note(f"  {progress.fraction:.0%}, {_status(progress)}")
+
+        yield log
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    columns = (TextColumn(title), BarColumn(), TaskProgressColumn(), TextColumn("{task.description}"))
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=1.0)
+        yield lambda progress: bar.update(task, completed=progress.fraction, description=_status(progress))
+
+
+def _status(progress: Any) -> str:
+    return f"loss {progress.loss:.4g} after {progress.evaluations:,} evaluations"

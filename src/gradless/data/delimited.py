@@ -1,0 +1,132 @@
+"""Splitting text into a grid of cells. CleverCSV scores the possible delimiters, and Arrow parses."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
+# Aligned columns are parted by any white space or, so that a cell may hold "New York", by two or more spaces.
+_ALIGNED = {
+    "space": re.compile(r'("[^"\n]*"|[^ \t\n]+)[ \t]*'),
+    "spaces": re.compile(r'("[^"\n]*"|[^ \t\n]+(?: [^ \t\n]+)*)[ \t]*'),
+}
+_SAMPLE_LINES = 60
+
+
+class Grid(NamedTuple):
+    """A file's cells as text, titles and footnotes included."""
+
+    columns: list[pa.ChunkedArray]
+    widths: np.ndarray  # how many cells each row really has: the rest are padding
+    form: str
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[str]], form: str) -> "Grid":
+        widths = np.array([len(row) for row in rows], int)
+        return cls([_column(rows, i) for i in range(widths.max(initial=0))], widths, form)
+
+
+def split(text: str, delimiter: str | None) -> Grid:
+    """`delimiter` is one character, a name from DELIMITERS, "space", "spaces", or None to detect it."""
+    if "\r" in text:
+        text = re.sub(r"\r+\n|\r", "\n", text)
+    lines = [line for line in text[:200_000].split("\n") if line.strip()]
+    sample = "\n".join(lines[: max(1, min(_SAMPLE_LINES, len(lines) - (len(text) > 200_000)))])
+    names = {mark: name for name, mark in DELIMITERS.items()} | {" ": "space", "\\t": "tab"}
+    delimiter = names.get(delimiter, delimiter) if delimiter else _detect(sample)
+    if delimiter not in (*DELIMITERS, *_ALIGNED) and not (len(delimiter) == 1 and delimiter.isascii()):
+        raise ValueError(f"--delimiter takes one character, 'tab' or 'space', not {delimiter!r}.")
+    sample, mark = _regular(sample, delimiter)
+    csv.field_size_limit(2**31 - 1)
+    widths = Counter(len(row) for row in csv.reader(sample.splitlines(), delimiter=mark))
+    text = _regular(text, delimiter)[0]
+    return _parse(
+        text.encode(), mark, max(widths, key=lambda w: (widths[w], w)), f"{delimiter}-separated text"
+    )
+
+
+def _regular(text: str, delimiter: str) -> tuple[str, str]:
+    """Rewrite text so that one character parts its cells and a quote opens one. Return it and that character."""
+    if delimiter in _ALIGNED:
+        cells = _ALIGNED[delimiter].findall
+        return "\n".join("\t".join(cells(line)) for line in text.split("\n")), "\t"
+    mark = DELIMITERS.get(delimiter, delimiter)
+    if '"' in text and ' "' in text:
+        text = re.sub(rf'(?m)(^|{re.escape(mark)}) +"', r'\1"', text)
+    return text, mark
+
+
+def _detect(sample: str) -> str:
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.detect_pattern import pattern_score
+    from clevercsv.dialect import SimpleDialect
+
+    def score(delimiter: str) -> float:
+        text, mark = _regular(sample, delimiter)
+        dialect = SimpleDialect(mark, '"', "")
+        # Digits are all alike to the type score, and far fewer distinct cells make it quick.
+        types = detector.compute_type_score(re.sub("[2-9]", "1", text[:20_000]), dialect)
+        return pattern_score(text, dialect) * types * _PRIOR.get(delimiter, 1.0)
+
+    detector = ConsistencyDetector()
+    present = [name for name, mark in DELIMITERS.items() if mark in sample]
+    present += list(_ALIGNED) if re.search(r"\S[ \t]+\S", sample) else []
+    return max(present, key=score) if len(present) > 1 else next(iter(present), "comma")
+
+
+# Commas and spaces also occur inside cells, so the other marks are better evidence.
+_PRIOR = {"comma": 0.7, "space": 0.4, "spaces": 0.4}
+
+
+def _parse(data: bytes, mark: str, width: int, form: str) -> Grid:
+    odd: dict[int, list[str]] = {}
+
+    def set_aside(row: pa.csv.InvalidRow) -> str:
+        odd[row.number - 1] = next(csv.reader([row.text], delimiter=mark))
+        return "skip"
+
+    names = [str(position) for position in range(width)]
+    quoted = b'"' in data
+    table = pa.csv.read_csv(
+        pa.BufferReader(data if data.endswith(b"\n") else data + b"\n"),
+        pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 23),
+        pa.csv.ParseOptions(
+            delimiter=mark, newlines_in_values=quoted, ignore_empty_lines=False, invalid_row_handler=set_aside
+        ),
+        pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    grid = Grid(table.columns, np.full(len(table), width), form)
+    if odd:
+        grid = _put_back(grid, odd)
+    if quoted and data.count(b'"') % 2 and any("\n" in column[-1].as_py().strip() for column in grid.columns):
+        raise ValueError(f"Row {len(grid.widths)} opens a quotation mark that is never closed.")
+    return grid
+
+
+def _put_back(grid: Grid, odd: dict[int, list[str]]) -> Grid:
+    """Return to their places the rows whose number of cells is not the usual one."""
+    extra = Grid.of([row[: 2 * len(grid.columns) + 20] for row in odd.values()], grid.form)
+    is_odd = np.zeros(len(grid.widths) + len(odd), bool)
+    is_odd[list(odd)] = True
+    order = np.argsort(np.argsort(is_odd, kind="stable"))
+    columns = []
+    for position in range(max(len(grid.columns), len(extra.columns))):
+        chunks = []
+        for part in (grid, extra):
+            chunks += (
+                part.columns[position].chunks
+                if position < len(part.columns)
+                else [pa.repeat("", len(part.widths))]
+            )
+        columns.append(pa.chunked_array(chunks).take(order))
+    return Grid(columns, np.concatenate([grid.widths, extra.widths])[order], grid.form)
+
+
+def _column(rows: Sequence[Sequence[str]], position: int) -> pa.ChunkedArray:
+    return pa.chunked_array([[row[position] if position < len(row) else "" for row in rows]], pa.string())

@@ -1,0 +1,86 @@
+"""Reading a new file for a trained model: each column by name, and as it was read in training."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gradless.data.cells import loosely
+from gradless.data.encoding import Encoder
+from gradless.data.layout import Expected, RawTable, count
+from gradless.data.reader import Reader, listing
+from gradless.data.sources import ReadOptions, open_table
+from gradless.data.writing import PathLike
+
+_FAR = 10  # times the training range
+
+
+def input_names(encoder: Encoder) -> Sequence[str]:
+    return encoder.names or [f"column{position + 1}" for position in range(encoder.n_columns)]
+
+
+def open_for(encoder: Encoder, source: dict[str, Any], path: PathLike, options: ReadOptions) -> Reader:
+    """Open a file and give its columns the model's names. `source` describes the training file, if any."""
+    names = input_names(encoder)
+    needed = [names[position] for position in encoder.used]
+    options = dataclasses.replace(options, missing=(*options.missing, *source.get("missing", ())))
+    words = {level for category in encoder.categories for level in category.levels}
+    table = open_table(path, options, Expected(needed, words))
+    named = bool(encoder.names and source.get("header", True))
+    if not (named and table.has_header) and not (table.has_header and set(needed) <= set(table.columns)):
+        _name_by_position(table, names, source)
+    spare = {loosely(name): name for name in table.columns if name not in names}
+    for name in (*needed, *source.get("targets", ())):
+        if name not in table.columns and loosely(name) in spare:
+            table.columns[name] = table.columns[spare.pop(loosely(name))]
+    if missing := [repr(name) for name in needed if name not in table.columns]:
+        raise ValueError(
+            f"The model needs {count(len(missing), 'column')} that the file lacks: {listing(missing)}. "
+            f"The file has: {listing(table.columns)}."
+        )
+    return Reader(table, options, {names[position]: style for position, style in encoder.numbers})
+
+
+def _name_by_position(table: RawTable, names: Sequence[str], source: dict[str, Any]) -> None:
+    """Without names on both sides, a file must be laid out like the training file, with or without targets."""
+    targets = source.get("targets") or ["target"]
+    whole = source.get("columns") or [*names, *targets]
+    for layout in (whole, [name for name in whole if name not in targets], names):
+        if len(layout) == len(table.columns):
+            renamed = dict(zip(layout, table.columns.values(), strict=True))
+            table.columns = renamed | {
+                name: cells
+                for name, cells in table.columns.items()
+                if table.has_header and name not in renamed
+            }
+            table.notes.append(f"Columns are matched by position, as: {listing(layout, 10)}.")
+            return
+    lacking = "The model has no column names" if table.has_header else "The file has no header"
+    raise ValueError(
+        f"{lacking}, so columns are matched by position. That needs {len(whole) - len(targets)} columns, "
+        f"or {len(whole)} with the target, and the file has {len(table.columns)}."
+    )
+
+
+def read_inputs(reader: Reader, encoder: Encoder) -> pd.DataFrame:
+    """Return the frame that the encoder expects. Columns that it ignores are filled with gaps."""
+    names = input_names(encoder)
+    columns = dict.fromkeys(names, pd.Series(np.broadcast_to(np.nan, len(reader.table.rows)), copy=False))
+    for position, _ in encoder.categories:
+        columns[names[position]] = reader.words(names[position])
+    for (position, _), low, high in zip(
+        encoder.numbers, encoder.scaler.low.tolist(), encoder.scaler.high.tolist(), strict=True
+    ):
+        name = names[position]
+        columns[name] = reader.values(name)
+        values, reach = columns[name].to_numpy(), _FAR * (high - low)
+        far = np.flatnonzero((values < low - reach) | (values > high + reach))
+        if len(far) and reach:
+            reader.table.notes.append(
+                f"{reader.cells[name].where(far[0])} is far outside the training range, {low:g} to {high:g} "
+                f"({count(len(far), 'such row')}). The model knows nothing about such values."
+            )
+    frame = pd.DataFrame(columns, copy=False)
+    return frame if encoder.names else frame.set_axis(range(len(names)), axis=1)

@@ -1,0 +1,94 @@
+"""Reading the target: whether it holds classes or quantities, and which rows have one."""
+
+import numpy as np
+import pandas as pd
+
+from gradless.data.cells import DATE_STYLES, GAPS
+from gradless.data.identifiers import counts_rows, is_free_text, is_named_identifier
+from gradless.data.reader import Reader, is_whole, listing
+
+TASKS = ("classification", "regression")
+MAX_CLASSES = 1_000
+_FEW = 20  # up to this many distinct whole numbers are classes
+
+
+def choose_task(reader: Reader, targets: list[str], task: str | None) -> str:
+    if task not in (None, *TASKS):
+        raise ValueError(f"--task takes 'classification' or 'regression', not {task!r}.")
+    if len(targets) > 1 and task == "classification":
+        raise ValueError("Classification takes one target. Several are possible only in regression.")
+    for name in targets:
+        if flaw := _flaw(reader, name, "regression" if len(targets) > 1 else task):
+            others = [other for other in list(reader.cells)[:200] if _would_do(reader, other)]
+            advice = f"Choose another with --target: {listing(others)}." if others else "No column would do."
+            raise ValueError(f"Column {name!r} cannot be the target: {flaw}. {advice}")
+    return task or (
+        "classification" if len(targets) == 1 and _holds_classes(reader, targets[0]) else "regression"
+    )
+
+
+def has_target(reader: Reader, name: str, task: str) -> np.ndarray:
+    cells = reader.cells[name]
+    if task == "regression":
+        return ~cells.gaps
+    labels = reader.words(name, labels=True)
+    counts = labels.value_counts()
+    # NA is a class, unless the other labels are numbers, or it is rare and is this file's word for a gap.
+    gaps = [
+        word for word in GAPS if word in counts.index and (cells.styles or _is_gap_word(reader, word, counts))
+    ]
+    return (labels.notna() & ~labels.isin(gaps)).to_numpy()
+
+
+def _is_gap_word(reader: Reader, word: str, counts: pd.Series) -> bool:
+    if counts[word] >= min(counts.sum() / 10, counts.drop(word).min()):
+        return False
+    return any(cells.styles and cells.among([word]).any() for cells in reader.cells.values())
+
+
+def _holds_classes(reader: Reader, name: str) -> bool:
+    cells = reader.cells[name]
+    if not cells.styles or cells.is_padded_code() or name in reader.table.categorical:
+        return True
+    if len(cells.text.filter(~cells.gaps).unique()) <= 2:
+        return True
+    values = reader.values(name).dropna()
+    counts = values.value_counts()
+    if len(counts) == 2 or not is_whole(values):
+        return len(counts) == 2
+    if len(counts) <= _FEW:
+        return len(values) >= 2 * len(counts)
+    # Many classes are numbered from 0 or 1, and are about equally common. Counts and ages are not.
+    numbered = values.min() in (0, 1) and values.max() - values.min() + 1 == len(counts)
+    return bool(numbered and len(counts) <= 50 and counts.min() >= max(5, counts.max() / 2))
+
+
+def _flaw(reader: Reader, name: str, task: str | None) -> str | None:
+    cells = reader.cells[name]
+    if cells.among(GAPS).all():
+        return "it is empty"
+    if cells.styles and task != "classification":
+        if cells.styles[0] in DATE_STYLES:
+            return "it holds dates"
+        if task == "regression":
+            return None
+        if not _holds_classes(reader, name):
+            values = reader.values(name).dropna().to_numpy()
+            numbering = counts_rows(name, values) and (np.diff(values) > 0).all() and len(values) > _FEW
+            is_id = is_whole(values) and (numbering or is_named_identifier(name, values))
+            return "it is an identifier (--task regression overrules)" if is_id else None
+    if task == "regression":
+        return "regression needs numbers, and it holds words"
+    counts = reader.words(name, labels=True).value_counts().to_numpy()
+    if len(counts) > max(_FEW, counts.sum() / 2) or (is_free_text(counts) and counts.max() == 1):
+        return f"with {len(counts):,} different values in {counts.sum():,} rows, it is an identifier or free text"
+    if len(counts) > MAX_CLASSES:
+        return f"it has {len(counts):,} classes, and the limit is {MAX_CLASSES:,}"
+    return None
+
+
+def _would_do(reader: Reader, name: str) -> bool:
+    try:
+        return not _flaw(reader, name, None) and len(reader.cells[name].text.unique()) > 1
+    except ValueError:
+        return False
