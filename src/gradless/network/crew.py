@@ -1,0 +1,109 @@
+"""Threads that share one objective's work.
+
+A request takes microseconds, which is less than waking a thread does. So the crew waits in compiled code and
+watches a ticket. A task that nobody has taken is taken back, so a busy machine never makes the search wait.
+"""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from gradless.compiling import inline, kernel, pointer
+from gradless.network.job import JOB, Job, job_at
+from gradless.search.objective import call
+
+PERFORM = 4  # an operation of the network's objectives alone: do the task written in the job
+
+_IDLE, _POSTED, _TAKEN = range(3)
+_TICKET = JOB.fields["ticket"][1]  # type: ignore[index]
+_PATIENCE = 2_000_000  # looks at the ticket before a thread rests: about a millisecond
+
+
+@intrinsic
+def _peek(_: Any, job_address: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.load_atomic(_ticket(builder, args[0]), "acquire", 8)
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
+def _swap(_: Any, job_address: Any, old: Any, new: Any) -> Any:
+    """Change the ticket from `old` to `new` atomically, and say whether it was `old`."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.extract_value(
+            builder.cmpxchg(_ticket(builder, args[0]), *args[1:], "acq_rel", "acquire"), 1
+        )
+
+    return types.boolean(types.int64, types.int64, types.int64), emit
+
+
+def _ticket(builder: Any, job_address: Any) -> Any:
+    whole = ir.IntType(64)
+    return builder.inttoptr(builder.add(job_address, whole(_TICKET)), whole.as_pointer())
+
+
+@inline
+def member(job: Job, index: int) -> int:
+    """The address of a crew member's job. Member 0 is the thread that runs the search."""
+    address: int = pointer(job.crew, np.int64)[index]
+    return address
+
+
+@inline
+def post(address: int) -> None:
+    _swap(address, _IDLE, _POSTED)
+
+
+@inline
+def collect(address: int) -> None:
+    """Return once the posted task is done, here or by its thread."""
+    if not _take(address):
+        while _peek(address) != _IDLE:
+            pass
+
+
+@inline
+def _take(address: int) -> bool:
+    if _peek(address) != _POSTED or not _swap(address, _POSTED, _TAKEN):
+        return False
+    call(job_at(address).function, address, PERFORM, 0, 0, 0, 0)
+    _swap(address, _TAKEN, _IDLE)
+    return True
+
+
+@kernel
+def _serve(address: int) -> None:
+    waited = 0
+    while waited < _PATIENCE:
+        waited = 0 if _take(address) else waited + 1
+
+
+@contextlib.contextmanager
+def serving(addresses: list[int]) -> Iterator[None]:
+    """Keep a thread on each of these jobs."""
+    dismissed = threading.Event()
+
+    def serve(address: int) -> None:
+        while not dismissed.wait(0.0002):
+            _serve(address)
+
+    threads = [threading.Thread(target=serve, args=(address,), daemon=True) for address in addresses]
+    if threads:
+        _serve.compile((types.int64,))
+    try:
+        for thread in threads:
+            thread.start()
+        yield
+    finally:
+        dismissed.set()
+        for thread in threads:
+            if thread.is_alive():
+                thread.join()

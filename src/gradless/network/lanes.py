@@ -1,0 +1,175 @@
+"""A float32 vector type for Numba, which LLVM lowers to whatever SIMD the CPU has.
+
+One value holds LANES rows of one column, so a kernel reads like scalar code. Arithmetic and comparisons use
+the usual operators, and a plain number stands for itself in every lane.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, models, register_model
+
+Lanes = Any  # annotates a value of the vector type
+Floats = Any  # annotates a pointer to float32
+
+
+def _lane_count(features: str) -> int:
+    """Two registers' worth, so that six accumulators fit in the 16 registers of the smallest CPU."""
+    enabled = set(features.split(","))
+    return 32 if "+avx512f" in enabled else 16 if enabled & {"+avx", "+neon"} else 8
+
+
+LANES = _lane_count(cpu_target.target_context.codegen().magic_tuple()[2])
+
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_FLOATS, _INTS = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INT, LANES)
+
+
+class VectorType(types.Type):
+    pass
+
+
+_lanes, _mask = VectorType("Lanes"), VectorType("LaneMask")
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: VectorType) -> None:
+        super().__init__(manager, kind, _FLOATS if kind == _lanes else ir.VectorType(ir.IntType(1), LANES))
+
+
+def _on_vectors(build: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap `build(builder, *vectors)` as Numba's code generator, spreading plain numbers over the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def vector(value: Any, kind: Any) -> Any:
+            if isinstance(kind, VectorType):
+                return value
+            number = context.cast(builder, value, kind, types.float32)
+            first = builder.insert_element(ir.Constant(_FLOATS, ir.Undefined), number, _INT(0))
+            return builder.shuffle_vector(first, first, ir.Constant(_INTS, None))
+
+        return build(builder, *map(vector, args, signature.args))
+
+    return emit
+
+
+def _define(symbols: list[Any], result: VectorType, build: Callable[..., Any]) -> None:
+    class Typing(AbstractTemplate):
+        def generic(self, args: Any, _: Any) -> Any:
+            return result(*args) if _lanes in args else None
+
+    for symbol in symbols:
+        infer_global(symbol)(Typing)
+        for pair in (VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType):
+            lower_builtin(symbol, *pair)(_on_vectors(build))
+
+
+_define([operator.add, operator.iadd], _lanes, ir.IRBuilder.fadd)
+_define([operator.sub], _lanes, ir.IRBuilder.fsub)
+_define([operator.mul], _lanes, ir.IRBuilder.fmul)
+_define([operator.truediv], _lanes, ir.IRBuilder.fdiv)
+_define([operator.gt], _mask, lambda builder, a, b: builder.fcmp_ordered(">", a, b))
+_define([operator.eq], _mask, lambda builder, a, b: builder.fcmp_ordered("==", a, b))
+
+
+def _llvm(builder: Any, name: str, result: Any, *args: Any, **options: Any) -> Any:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+    return builder.call(function, args, **options)
+
+
+def _vector_at(builder: Any, floats: Any, offset: Any) -> Any:
+    return builder.bitcast(builder.gep(floats, [offset]), _FLOATS.as_pointer())
+
+
+@intrinsic
+def load(_: Any, floats: Any, offset: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.load(_vector_at(builder, *args), align=4)
+
+    return _lanes(floats, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, floats: Any, offset: Any, value: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        builder.store(args[2], _vector_at(builder, *args[:2]), align=4)
+
+    return types.void(floats, types.intp, _lanes), emit
+
+
+@intrinsic
+def splat(_: Any, number: Any) -> Any:
+    return _lanes(number), _on_vectors(lambda _, a: a)
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c."""
+    return _lanes(a, b, c), _on_vectors(lambda builder, *abc: _llvm(builder, "fmuladd", _FLOATS, *abc))
+
+
+@intrinsic
+def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
+    return _lanes(mask, a, b), _on_vectors(ir.IRBuilder.select)
+
+
+def _pick(comparison: str) -> Callable[..., Any]:
+    return _on_vectors(lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b))
+
+
+@intrinsic
+def larger(_: Any, a: Any, b: Any) -> Any:
+    """The larger in each lane; b where a is NaN."""
+    return _lanes(a, b), _pick(">")
+
+
+@intrinsic
+def smaller(_: Any, a: Any, b: Any) -> Any:
+    """The smaller in each lane; b where a is NaN."""
+    return _lanes(a, b), _pick("<")
+
+
+@intrinsic
+def magnitude(_: Any, a: Any) -> Any:
+    return _lanes(a), _on_vectors(lambda builder, a: _llvm(builder, "fabs", _FLOATS, a))
+
+
+@intrinsic
+def total(_: Any, a: Any) -> Any:
+    def build(builder: Any, a: Any) -> Any:
+        return _llvm(builder, "vector.reduce.fadd", _FLOAT, _FLOAT(-0.0), a, fastmath=("reassoc",))
+
+    return types.float32(a), _on_vectors(build)
+
+
+def _each(value: int) -> Any:
+    return ir.Constant(_INTS, [value] * LANES)
+
+
+@intrinsic
+def low_bits_as_exponent(_: Any, a: Any) -> Any:
+    """The float whose exponent field is the lowest bits of `a`: a power of two."""
+
+    def build(builder: Any, a: Any) -> Any:
+        return builder.bitcast(builder.shl(builder.bitcast(a, _INTS), _each(23)), _FLOATS)
+
+    return _lanes(a), _on_vectors(build)
+
+
+@intrinsic
+def nearest_exponent(_: Any, a: Any) -> Any:
+    """The whole number k for which a / 2**k lies in [sqrt(1/2), sqrt(2))."""
+
+    def build(builder: Any, a: Any) -> Any:
+        above_root_half = builder.sub(builder.bitcast(a, _INTS), _each(0x3F3504F3))
+        return builder.sitofp(builder.ashr(above_root_half, _each(23)), _FLOATS)
+
+    return _lanes(a), _on_vectors(build)

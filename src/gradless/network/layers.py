@@ -1,0 +1,146 @@
+"""The forward pass on vector lanes."""
+
+import numpy as np
+
+from gradless.compiling import inline, pointer, routine
+from gradless.network.activations import HUGE, IDENTITY, LOGISTIC, RELU, STEP, TANH, activate
+from gradless.network.job import Job, floats, layer_of
+from gradless.network.lanes import LANES, Floats, fma, load, splat, store
+
+_GROUP = 6
+
+
+@inline
+def _sum_group(
+    size: int, weights: Floats, inputs: int, source: Floats, pitch: int, target: Floats, step: int, rows: int
+) -> None:
+    """Each input that is loaded feeds `size` accumulators that stay in registers. `size` is a constant."""
+    width = inputs + 1
+    w1, w2, w3 = floats(weights, width), floats(weights, 2 * width), floats(weights, 3 * width)
+    w4, w5 = floats(weights, 4 * width), floats(weights, 5 * width)
+    for row in range(0, rows, LANES):
+        a = splat(weights[inputs])
+        b = splat(w1[inputs]) if size > 1 else a
+        c, d = splat(w2[inputs]) if size > 2 else a, splat(w3[inputs]) if size > 3 else a
+        e, f = splat(w4[inputs]) if size > 4 else a, splat(w5[inputs]) if size > 5 else a
+        for i in range(inputs):
+            x = load(source, i * pitch + row)
+            a = fma(x, weights[i], a)
+            b = fma(x, w1[i], b) if size > 1 else b
+            c = fma(x, w2[i], c) if size > 2 else c
+            d = fma(x, w3[i], d) if size > 3 else d
+            e = fma(x, w4[i], e) if size > 4 else e
+            f = fma(x, w5[i], f) if size > 5 else f
+        store(target, row, a)
+        if size > 1:
+            store(target, step + row, b)
+        if size > 2:
+            store(target, 2 * step + row, c)
+        if size > 3:
+            store(target, 3 * step + row, d)
+        if size > 4:
+            store(target, 4 * step + row, e)
+        if size > 5:
+            store(target, 5 * step + row, f)
+
+
+@routine
+def weighted_sums(
+    weights: Floats,
+    inputs: int,
+    neurons: int,
+    source: Floats,
+    pitch: int,
+    target: Floats,
+    step: int,
+    rows: int,
+) -> None:
+    """Columns are `pitch` apart in the source and `step` apart in the target."""
+    groups = (neurons + _GROUP - 1) // _GROUP
+    while groups:
+        size = (neurons + groups - 1) // groups  # even groups: 8 neurons go as 4 + 4, never 6 + 2
+        if size == 6:
+            _sum_group(6, weights, inputs, source, pitch, target, step, rows)
+        elif size == 5:
+            _sum_group(5, weights, inputs, source, pitch, target, step, rows)
+        elif size == 4:
+            _sum_group(4, weights, inputs, source, pitch, target, step, rows)
+        elif size == 3:
+            _sum_group(3, weights, inputs, source, pitch, target, step, rows)
+        elif size == 2:
+            _sum_group(2, weights, inputs, source, pitch, target, step, rows)
+        else:
+            _sum_group(1, weights, inputs, source, pitch, target, step, rows)
+        weights, target = floats(weights, size * (inputs + 1)), floats(target, size * step)
+        neurons -= size
+        groups -= 1
+
+
+@inline
+def _activate_all(activation: int, sums: Floats, signals: Floats, columns: int, step: int, rows: int) -> None:
+    for column in range(columns):
+        for at in range(column * step, column * step + rows, LANES):
+            store(signals, at, activate(activation, load(sums, at)))
+
+
+@routine
+def activate_columns(
+    activation: int, sums: Floats, signals: Floats, columns: int, step: int, rows: int
+) -> None:
+    if step == rows:
+        columns, rows = 1, columns * rows
+    if activation == RELU:
+        _activate_all(RELU, sums, signals, columns, step, rows)
+    elif activation == LOGISTIC:
+        _activate_all(LOGISTIC, sums, signals, columns, step, rows)
+    elif activation == TANH:
+        _activate_all(TANH, sums, signals, columns, step, rows)
+    elif activation == STEP:
+        _activate_all(STEP, sums, signals, columns, step, rows)
+    else:
+        _activate_all(IDENTITY, sums, signals, columns, step, rows)
+
+
+@inline
+def destination(job: Job, index: int, cache_row: int) -> tuple[Floats, Floats, int]:
+    """Where a layer's sums and signals go, and the step between their columns.
+
+    That is the caches from `cache_row` on, or scratch memory if `cache_row` is negative.
+    """
+    if cache_row >= 0:
+        first = layer_of(job, index).first_neuron * job.stride + cache_row
+        return floats(job.sums, first), floats(job.signals, first), job.stride
+    scratch = floats(job.scratch, (index & 1) * job.widest * job.chunk)
+    return scratch, scratch, job.chunk
+
+
+@routine
+def forward(
+    job: Job, weights: Floats, first_layer: int, source: Floats, pitch: int, rows: int, cache_row: int
+) -> tuple[Floats, int]:
+    """Take one chunk through the layers from `first_layer` on. Returns the raw outputs and their pitch."""
+    for index in range(first_layer, job.n_layers):
+        layer = layer_of(job, index)
+        sums, signals, step = destination(job, index, cache_row)
+        own = floats(weights, layer.first_weight)
+        weighted_sums(own, layer.inputs, layer.neurons, source, pitch, sums, step, rows)
+        source, pitch = sums, step
+        if index < job.n_layers - 1:
+            activate_columns(job.activation, sums, signals, layer.neurons, step, rows)
+            source = signals
+    return source, pitch
+
+
+@inline
+def narrow(value: float) -> np.float32:
+    value = value if value > -HUGE else -HUGE
+    return np.float32(value if value < HUGE else HUGE)
+
+
+@inline
+def take_point(job: Job, address: int) -> Floats:
+    """Round a float64 point into `job.weights`."""
+    point, weights = pointer(address, np.float64), floats(job.weights, 0)
+    for i in range(job.n_variables):
+        weights[i] = narrow(point[i])
+    return weights

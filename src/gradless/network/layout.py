@@ -1,0 +1,151 @@
+"""The public `Network`: a shape, an order for its weights, and a forward pass."""
+
+import itertools
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numba import types
+from numpy.typing import ArrayLike, NDArray
+
+from gradless.compiling import address_of, kernel
+from gradless.network.activations import ACTIVATIONS
+from gradless.network.job import JOB, MOVE_CHUNK, Job, Layer, Memory, floats, job_at, odd_tiles, whole_tiles
+from gradless.network.lanes import LANES
+from gradless.network.layers import forward, narrow, take_point
+from gradless.search.limits import check_count
+from gradless.search.space import Vector
+
+MAX_WEIGHTS = 5_000_000
+MAX_WIDTH = 100_000
+_SCRATCH_FLOATS = 6144  # 24 KiB, which fits in any first-level cache
+
+
+class Network:
+    """A fully connected network, apart from its weights, which are one flat vector.
+
+    >>> network = Network((4, 8, 2), activation="tanh")
+    >>> weights = network.initial_weights(seed=0)
+    >>> network.forward(weights, [0.1, 0.2, 0.3, 0.4]).shape
+    (2,)
+
+    `layer_sizes` counts the inputs, each hidden layer's units and the outputs. The outputs are raw sums. The
+    vector holds layer after layer and neuron after neuron: a weight for each input, then the bias.
+    """
+
+    def __init__(self, layer_sizes: Sequence[int], activation: str = "relu") -> None:
+        if activation not in ACTIVATIONS:
+            raise ValueError(f"Unknown activation {activation!r}. Choose from: {', '.join(ACTIVATIONS)}.")
+        if len(layer_sizes) < 2:
+            raise ValueError(f"A network needs sizes for its inputs and outputs, not just {layer_sizes!r}.")
+        self.layer_sizes = tuple(check_count("A layer's size", size) for size in layer_sizes)
+        self.activation = activation
+        self.layers: list[Layer] = []
+        self.n_weights = self.n_neurons = 0
+        for inputs, neurons in itertools.pairwise(self.layer_sizes):
+            self.layers.append(Layer(inputs, neurons, self.n_weights, self.n_neurons))
+            self.n_weights += (inputs + 1) * neurons
+            self.n_neurons += neurons
+        if self.n_weights > MAX_WEIGHTS or max(self.layer_sizes) > MAX_WIDTH:
+            raise ValueError(
+                f"A network of shape {self.layer_sizes} has {self.n_weights:,} weights. The limits are "
+                f"{MAX_WEIGHTS:,} weights and {MAX_WIDTH:,} units in a layer."
+            )
+        self._per_thread = threading.local()
+
+    def __repr__(self) -> str:
+        return f"Network({self.layer_sizes}, activation={self.activation!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Network, (self.layer_sizes, self.activation)
+
+    def neurons(self, weights: NDArray[Any]) -> list[NDArray[Any]]:
+        """Views of a flat vector: for each layer, a row for each neuron, with the bias last."""
+        return [
+            weights[layer.first_weight :][: layer.neurons * (layer.inputs + 1)].reshape(layer.neurons, -1)
+            for layer in self.layers
+        ]
+
+    def unpack(self, weights: ArrayLike) -> tuple[list[NDArray[np.float64]], list[Vector]]:
+        """Copy a flat vector into scikit-learn's `coefs_` and `intercepts_`."""
+        layers = self.neurons(self._checked(weights))
+        return [layer[:, :-1].T.copy() for layer in layers], [layer[:, -1].copy() for layer in layers]
+
+    def pack(self, coefs: Sequence[ArrayLike], intercepts: Sequence[ArrayLike]) -> Vector:
+        """The inverse of `unpack`."""
+        weights = np.empty(self.n_weights)
+        for layer, coef, intercept in zip(self.neurons(weights), coefs, intercepts, strict=True):
+            layer[:, :-1], layer[:, -1] = np.transpose(coef), intercept
+        return weights
+
+    def initial_range(self) -> Vector:
+        """For each weight, the half-width of Glorot and Bengio's (2010) uniform start."""
+        reach = [np.sqrt(6 / (layer.inputs + layer.neurons)) for layer in self.layers]
+        return np.repeat(reach, [layer.neurons * (layer.inputs + 1) for layer in self.layers])
+
+    def initial_weights(self, seed: int | np.random.Generator | None = None) -> Vector:
+        """A random start."""
+        return np.random.default_rng(seed).uniform(-1, 1, self.n_weights) * self.initial_range()
+
+    def forward(self, weights: ArrayLike, rows: ArrayLike) -> NDArray[np.float64]:
+        """The raw outputs for one row or for a table of rows, computed in float32."""
+        rows, inputs, outputs = np.asarray(rows), self.layer_sizes[0], self.layer_sizes[-1]
+        if rows.ndim not in (1, 2) or rows.shape[-1] != inputs:
+            raise ValueError(
+                f"The network takes rows of {inputs} numbers, not an array of shape {rows.shape}."
+            )
+        table = rows.astype(np.float32, copy=False).reshape(-1, inputs)
+        result = np.empty((len(table), outputs))
+        own = self._per_thread.__dict__
+        if not own:
+            own["memory"] = memory = Memory()
+            job, own["job"] = self.new_job(memory, MOVE_CHUNK)
+            job["inputs"] = memory.zeros(inputs, int(job["chunk"]))[1]
+            own["kernel"] = _outputs.compile(_OUTPUTS_SIGNATURE)
+        own["kernel"](own["job"], self._checked(weights), table, result)
+        return result if rows.ndim == 2 else result[0]
+
+    def new_job(self, memory: Memory, rows: int) -> tuple[Job, int]:
+        """A job with the network's shape and the memory for a forward pass, and its address."""
+        widest, hidden = max(self.layer_sizes[1:]), self.layer_sizes[1:-1]
+        fitting = _SCRATCH_FLOATS // (sum(hidden[:2]) + self.layer_sizes[-1] + self.layer_sizes[0])
+        chunk = min(odd_tiles(max(fitting - LANES, 1)), odd_tiles(rows), MOVE_CHUNK - LANES)
+        jobs, address = memory.zeros(1, dtype=JOB)
+        job = jobs[0]
+        job["layers"], job["n_layers"] = memory.copy(np.array(self.layers, np.int64)), len(self.layers)
+        job["n_weights"] = job["n_variables"] = self.n_weights
+        job["n_outputs"], job["widest"], job["chunk"] = self.layer_sizes[-1], widest, chunk
+        job["activation"] = ACTIVATIONS.index(self.activation)
+        job["weights"] = memory.zeros(whole_tiles(self.n_weights))[1]
+        job["scratch"] = memory.zeros(2, widest, chunk)[1]
+        return job, address
+
+    def _checked(self, weights: ArrayLike) -> Vector:
+        weights = np.ascontiguousarray(weights, dtype=np.float64)
+        if weights.shape != (self.n_weights,):
+            raise ValueError(f"{self!r} has {self.n_weights} weights, not an array of shape {weights.shape}.")
+        return weights
+
+
+_OUTPUTS_SIGNATURE = (
+    types.int64,
+    types.Array(types.float64, 1, "C", readonly=True),
+    types.Array(types.float32, 2, "A", readonly=True),
+    types.float64[:, ::1],
+)
+
+
+@kernel
+def _outputs(address: int, point: Vector, table: NDArray[np.float32], result: NDArray[np.float64]) -> None:
+    job = job_at(address)
+    weights, columns, chunk = take_point(job, address_of(point)), floats(job.inputs, 0), job.chunk
+    for first in range(0, len(table), chunk):
+        rows = min(chunk, len(table) - first)
+        for i in range(table.shape[1]):
+            for row in range(rows):
+                columns[i * chunk + row] = narrow(table[first + row, i])
+        outputs, pitch = forward(job, weights, 0, columns, chunk, (rows + LANES - 1) // LANES * LANES, -1)
+        for k in range(job.n_outputs):
+            for row in range(rows):
+                result[first + row, k] = outputs[k * pitch + row]

@@ -1,0 +1,126 @@
+"""Incremental evaluation: after a move in one neuron, recompute only that neuron and what follows it."""
+
+from typing import Any
+
+import numpy as np
+
+from gradless.compiling import inline, pointer, routine
+from gradless.network.activations import IDENTITY, LOGISTIC, RELU, STEP, TANH, activate
+from gradless.network.job import MOVE_CHUNK, Job, floats, layer_of
+from gradless.network.lanes import LANES, Floats, fma, load, store
+from gradless.network.layers import activate_columns, destination, forward, narrow
+from gradless.network.losses import Outputs, add_loss
+
+
+@inline
+def moved_neuron(job: Job, moved: Any, count: int) -> tuple[int, int]:
+    """The layer and the neuron that hold all the moved weights. The layer is -1 if no one neuron does."""
+    index = job.n_layers - 1
+    while layer_of(job, index).first_weight > moved[0]:
+        index -= 1
+    layer = layer_of(job, index)
+    width = layer.inputs + 1
+    neuron = (moved[0] - layer.first_weight) // width
+    first = layer.first_weight + neuron * width
+    for position in range(1, count):
+        if not first <= moved[position] < first + width:
+            return -1, 0
+    return index, neuron
+
+
+@inline
+def _add_scaled(base: Floats, scale: float, column: Floats, target: Floats, rows: int) -> None:
+    for row in range(0, rows, LANES):
+        store(target, row, fma(load(column, row), scale, load(base, row)))
+
+
+@inline
+def _signal_change(
+    activation: int, sums: Floats, scale: float, column: Floats, signals: Floats, change: Floats, rows: int
+) -> None:
+    for row in range(0, rows, LANES):
+        z = fma(load(column, row), scale, load(sums, row))
+        store(change, row, activate(activation, z) - load(signals, row))
+
+
+@inline
+def _term(job: Job, index: int, neuron: int, position: int, first: int) -> tuple[float, Floats]:
+    """How far one moved weight went, and the column that it multiplies, from row `first` on."""
+    layer, i = layer_of(job, index), pointer(job.moved, np.int64)[position]
+    distance = narrow(pointer(job.points, np.float64)[i]) - floats(job.anchor, 0)[i]
+    source = i - layer.first_weight - neuron * (layer.inputs + 1)
+    if source == layer.inputs:
+        return distance, floats(job.ones, 0)
+    if index == 0:
+        return distance, floats(job.inputs, source * job.stride + first)
+    return distance, floats(job.signals, (layer.first_neuron - layer.inputs + source) * job.stride + first)
+
+
+@inline
+def _change_neuron(job: Job, index: int, neuron: int, first: int, rows: int, keep: bool) -> Floats:
+    """Return the change in the neuron's signal. With `keep`, update its caches too."""
+    at = (layer_of(job, index).first_neuron + neuron) * job.stride + first
+    sums, change = floats(job.sums, at), floats(job.change, 0)
+    is_output = index == job.n_layers - 1
+    signals = sums if is_output else floats(job.signals, at)
+    # All terms but the last are added up first. The last one is fused with the activation.
+    partial, target = sums, sums if keep else change
+    for position in range(job.count - 1):
+        scale, column = _term(job, index, neuron, position, first)
+        _add_scaled(partial, scale, column, target, rows)
+        partial = target
+    scale, column = _term(job, index, neuron, job.count - 1, first)
+    activation = IDENTITY if is_output else job.activation
+    if keep and is_output:
+        pass
+    elif activation == RELU:
+        _signal_change(RELU, partial, scale, column, signals, change, rows)
+    elif activation == LOGISTIC:
+        _signal_change(LOGISTIC, partial, scale, column, signals, change, rows)
+    elif activation == TANH:
+        _signal_change(TANH, partial, scale, column, signals, change, rows)
+    elif activation == STEP:
+        _signal_change(STEP, partial, scale, column, signals, change, rows)
+    else:
+        _signal_change(IDENTITY, partial, scale, column, signals, change, rows)
+    if keep:
+        _add_scaled(partial, scale, column, sums, rows)
+        if not is_output:
+            _add_scaled(signals, 1.0, change, signals, rows)
+    return change
+
+
+@routine
+def apply_move(job: Job, index: int, neuron: int, start: int, end: int, keep: bool, totals: Any) -> None:
+    """On rows `start` to `end`, add the move's loss to `totals`, or with `keep` write it to the caches."""
+    last = job.n_layers - 1
+    following = layer_of(job, min(index + 1, last))
+    if index == last:
+        fan, fan_step = floats(job.unit, job.n_outputs - neuron), 1
+    else:
+        fan, fan_step = floats(job.anchor, following.first_weight + neuron), following.inputs + 1
+    is_deep = index + 1 < last
+    chunk = job.chunk if is_deep else MOVE_CHUNK
+    for first in range(start, end, chunk):
+        rows = min(chunk, end - first)
+        change = _change_neuron(job, index, neuron, first, rows, keep)
+        base = floats(job.sums, following.first_neuron * job.stride + first)
+        outputs = Outputs(base, job.stride, fan, fan_step, change)
+        if is_deep or (keep and index < last):
+            cache_row = first if keep else -1
+            sums, signals, step = destination(job, index + 1, cache_row)
+            for k in range(following.neurons):
+                _add_scaled(
+                    floats(base, k * job.stride), fan[k * fan_step], change, floats(sums, k * step), rows
+                )
+            if is_deep:
+                activate_columns(job.activation, sums, signals, following.neurons, step, rows)
+                base, pitch = forward(job, floats(job.anchor, 0), index + 2, signals, step, rows, cache_row)
+                outputs = unmoved(job, base, pitch)
+        if not keep:
+            add_loss(job, outputs, first, rows, totals)
+
+
+@inline
+def unmoved(job: Job, base: Floats, pitch: int) -> Outputs:
+    return Outputs(base, pitch, floats(job.unit, 0), 0, floats(job.ones, 0))

@@ -1,0 +1,188 @@
+import ctypes
+import pickle
+
+import numpy as np
+import pytest
+import twin
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
+
+from gradless.network import Loss, Network, NetworkObjective, Rows, losses
+from gradless.network.activations import ACTIVATIONS
+from gradless.search.objective import ACCEPT, ANCHOR, MOVE
+
+SMOOTH = [losses.BINARY_LOG, losses.SOFTMAX_LOG, losses.SIGMOID_SQUARES, losses.SQUARES, losses.PINBALL]
+CODES = [*SMOOTH, losses.SIGMOID_SQUARES + losses.ROOT, losses.COSTS, losses.F_SCORE]
+
+
+def problem(seed, code, count, sizes, activation, weighted=True):
+    rng = np.random.default_rng(seed)
+    outputs = {losses.BINARY_LOG: 1, losses.SOFTMAX_LOG: sizes[-1] + 1}.get(code, sizes[-1])
+    network, classes = Network((*sizes[:-1], outputs), activation), max(outputs, 2)
+    labels = rng.integers(classes, size=(count, 1))
+    targets = {
+        losses.BINARY_LOG: 2.0 * labels - 1,
+        losses.SOFTMAX_LOG: labels * 1.0,
+        losses.F_SCORE: labels * 1.0,
+        losses.COSTS: rng.random((count, classes)),
+    }.get(code, rng.random((count, outputs)))
+    weights = rng.random(count) + 0.1 if weighted else np.ones(count)
+    loss = Loss(code, factor=0.5, quantile=0.3, scored=tuple(range(classes)))
+    return network, Rows(rng.normal(size=(count, sizes[0])), targets, weights), loss, rng
+
+
+class Walker:
+    """Calls an objective as the search loop does."""
+
+    def __init__(self, objective, point):
+        self.objective, self.point, self.value = objective, point, np.zeros(1)
+        self.function = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 6)(objective.compiled.function)
+        self.call(ANCHOR, np.zeros(0, np.int64))
+
+    def call(self, operation, moved):
+        addresses = self.point.ctypes.data, len(moved), moved.ctypes.data, self.value.ctypes.data
+        self.function(self.objective.compiled.context, operation, *addresses)
+
+    def move(self, moved, steps, accept):
+        before = self.point.copy()
+        self.point[moved] += steps
+        self.call(MOVE, moved)
+        trial = self.point.copy()
+        if accept:
+            self.call(ACCEPT, moved)
+        else:
+            self.point[:] = before
+        return trial, self.value[0]
+
+
+shapes = {
+    "seed": st.integers(0, 10**6),
+    "code": st.sampled_from(CODES),
+    "count": st.sampled_from([1, 2, 31, 32, 33, 150, 1025, 4500]),
+    "sizes": st.lists(st.integers(1, 14), min_size=2, max_size=5),
+    "activation": st.sampled_from(ACTIVATIONS),
+    "weighted": st.booleans(),
+}
+
+
+def tolerance(code, activation, count):
+    """A row within rounding of a threshold may fall on either side."""
+    has_thresholds = activation == "step" or code in (losses.COSTS, losses.F_SCORE)
+    return {"rel": 2e-5, "abs": 2 / count if has_thresholds and count > 1000 else 1e-7}
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(**shapes)
+def test_a_full_pass_matches_the_twin(seed, code, count, sizes, activation, weighted):
+    network, rows, loss, rng = problem(seed, code, count, sizes, activation, weighted)
+    points = rng.uniform(-1, 1, (2, network.n_weights))
+    expected = [twin.value(network, point, rows, loss, 0.01) for point in points]
+    actual = NetworkObjective(network, rows, loss, 0.01)(points)
+    assert actual == pytest.approx(expected, **tolerance(code, activation, count))
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(**shapes)
+def test_moves_match_the_twin(seed, code, count, sizes, activation, weighted):
+    network, rows, loss, rng = problem(seed, code, count, sizes, activation, weighted)
+    walker = Walker(NetworkObjective(network, rows, loss, 0.01), rng.uniform(-1, 1, network.n_weights))
+    for _ in range(12):
+        moved = np.unique(
+            (rng.integers(network.n_weights) + np.arange(rng.integers(1, 4))) % network.n_weights
+        )
+        trial, value = walker.move(moved, rng.normal(size=len(moved)), rng.random() < 0.6)
+        expected = twin.value(network, trial, rows, loss, 0.01)
+        assert value == pytest.approx(expected, **tolerance(code, activation, count))
+
+
+@pytest.mark.parametrize(("sizes", "activation"), [((5, 7, 2), "relu"), ((5, 6, 4, 2), "tanh")])
+def test_rounding_does_not_build_up_over_100_000_moves(sizes, activation):
+    network, rows, loss, rng = problem(0, losses.SOFTMAX_LOG, 70, sizes, activation)
+    walker = Walker(NetworkObjective(network, rows, loss, 0.01), network.initial_weights(0))
+    for moved, target in zip(
+        rng.integers(network.n_weights, size=(100_000, 1)), rng.normal(size=100_000), strict=True
+    ):
+        trial, value = walker.move(moved, target - walker.point[moved], accept=True)
+    assert value == pytest.approx(twin.value(network, trial, rows, loss, 0.01), rel=1e-5)
+
+
+@pytest.mark.parametrize("code", [losses.BINARY_LOG, losses.SOFTMAX_LOG])
+def test_a_tiny_log_loss_keeps_its_digits(code):
+    network = Network((1, 1 if code == losses.BINARY_LOG else 3))
+    rows = Rows(np.zeros((40, 1)), np.ones((40, 1)), np.ones(40))
+    weights = np.array([0, 20.0] if code == losses.BINARY_LOG else [0, 0, 0, 20.0, 0, 0])
+    expected = np.exp(-20) * (1 if code == losses.BINARY_LOG else 2)
+    assert NetworkObjective(network, rows, Loss(code))(weights)[0] == pytest.approx(expected, rel=1e-5, abs=0)
+
+
+@pytest.mark.parametrize("classes", [2, 3, 26, 300])
+def test_the_longest_product_does_not_overflow(classes):
+    network, rows = Network((1, classes)), Rows(np.zeros((9000, 1)), np.zeros((9000, 1)), np.ones(9000))
+    walker = Walker(NetworkObjective(network, rows, Loss(losses.SOFTMAX_LOG)), np.zeros(network.n_weights))
+    assert walker.move(np.array([0]), 1.0, accept=False)[1] == pytest.approx(np.log(classes), rel=1e-5)
+
+
+@pytest.mark.parametrize("sizes", [(4, 1, 1), (6, 8, 3), (5, 7, 9, 2)])
+def test_the_least_squares_layer_is_ridge_regression_whatever_came_before(sizes):
+    network, rows, loss, rng = problem(1, losses.SQUARES, 203, sizes, "tanh")
+    rows = rows._replace(solved_for=rows.targets)
+    objective = NetworkObjective(network, rows, loss, 0.01)
+    walker = Walker(objective, rng.uniform(-1, 1, objective.n_variables))
+    for _ in range(30):
+        trial, value = walker.move(
+            rng.integers(objective.n_variables, size=1), rng.normal(), rng.random() < 0.5
+        )
+    weights, fresh = NetworkObjective(network, rows, loss, 0.01).measure(trial)
+    assert value == pytest.approx(fresh, rel=1e-6)
+    assert value == pytest.approx(twin.value(network, weights, rows, loss, 0.01), rel=1e-5)
+    coefs, intercepts = network.unpack(weights)
+    signals = twin.hidden(coefs, intercepts, "tanh", rows.inputs)
+    ridge = Ridge(0.02 * rows.weights.sum()).fit(signals, rows.targets, rows.weights)
+    np.testing.assert_allclose(coefs[-1].T.ravel(), ridge.coef_.ravel(), atol=1e-4)
+    np.testing.assert_allclose(intercepts[-1], ridge.intercept_, atol=1e-4)
+
+
+@pytest.mark.parametrize("solved", [False, True])
+def test_threads_give_the_same_bits(solved):
+    network, rows, loss, rng = problem(2, losses.SQUARES, 70_000, (5, 9, 2), "relu")
+    rows = rows._replace(solved_for=rows.targets if solved else None)
+    alone, shared = (NetworkObjective(network, rows, loss, 0.01, threads) for threads in (1, 3))
+    points = rng.normal(size=(7, alone.n_variables))
+    with shared.threads():
+        assert shared(points).tolist() == alone(points).tolist()
+        assert shared(points[0]) == alone(points[0])
+        walkers = Walker(alone, points[0].copy()), Walker(shared, points[0].copy())
+        for index in range(alone.n_variables):
+            first, second = (walker.move(np.array([index]), 0.1, index % 2)[1] for walker in walkers)
+            assert first == second
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(count=shapes["count"], sizes=shapes["sizes"], activation=st.sampled_from(["relu", "tanh", "logistic"]))
+def test_forward_matches_the_twin_in_any_layout(count, sizes, activation):
+    network = pickle.loads(pickle.dumps(Network(sizes, activation)))
+    weights, table = network.initial_weights(0), np.random.default_rng(0).normal(size=(count, sizes[0]))
+    expected = twin.outputs(*network.unpack(weights), activation, table)
+    np.testing.assert_allclose(network.forward(weights, table), expected, atol=2e-5)
+    np.testing.assert_allclose(
+        network.forward(weights, np.asfortranarray(table)[::-1]), expected[::-1], atol=2e-5
+    )
+    np.testing.assert_allclose(network.forward(weights, table[0]), expected[0], atol=2e-5)
+    assert network.pack(*network.unpack(weights)).tolist() == weights.tolist()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: Network((4, 0, 2)), "at least 1"),
+        (lambda: Network((4,)), "inputs and outputs"),
+        (lambda: Network((4, 2), "swish"), "Unknown activation"),
+        (lambda: Network((4, 10**9, 2)), "The limits are"),
+        (lambda: Network((4, 2)).forward(np.zeros(9), np.zeros(4)), "has 10 weights"),
+        (lambda: Network((4, 2)).forward(np.zeros(10), np.zeros(8)), "rows of 4 numbers"),
+    ],
+)
+def test_bad_shapes_are_refused(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
