@@ -63,25 +63,29 @@ def _regular(text: str, delimiter: str) -> tuple[str, str]:
 
 
 def _detect(sample: str) -> str:
+    present = [name for name, mark in DELIMITERS.items() if mark in sample]
+    present += list(_ALIGNED) if re.search(r"\S[ \t]+\S", sample) else []
+    if len(present) < 2:
+        return present[0] if present else "comma"
+
     from clevercsv.consistency import ConsistencyDetector
     from clevercsv.detect_pattern import pattern_score
     from clevercsv.dialect import SimpleDialect
 
     def score(delimiter: str) -> float:
-        text, mark = _regular(sample, delimiter)
-        dialect = SimpleDialect(mark, '"', "")
+        dialect = SimpleDialect(DELIMITERS.get(delimiter, "\t"), '"', "")
+        whole, middle = (_regular(part, delimiter)[0] for part in (sample, body))
+        shape = pattern_score(middle, dialect) + pattern_score(whole, dialect) / 10
         # Digits are all alike to the type score, and far fewer distinct cells make it quick.
-        types = detector.compute_type_score(re.sub("[2-9]", "1", text[:20_000]), dialect)
-        return pattern_score(text, dialect) * types * _PRIOR.get(delimiter, 1.0)
+        types = detector.compute_type_score(re.sub("[2-9]", "1", middle[:20_000]), dialect)
+        return shape * types * priors.get(delimiter, 1.0)
 
     detector = ConsistencyDetector()
-    present = [name for name, mark in DELIMITERS.items() if mark in sample]
-    present += list(_ALIGNED) if re.search(r"\S[ \t]+\S", sample) else []
-    return max(present, key=score) if len(present) > 1 else next(iter(present), "comma")
-
-
-# Commas and spaces also occur inside cells, so the other marks are better evidence.
-_PRIOR = {"comma": 0.7, "space": 0.4, "spaces": 0.4}
+    lines = sample.split("\n")
+    body = "\n".join(lines[len(lines) // 4 : len(lines) - len(lines) // 8])  # clear of titles and notes
+    # Spaces also occur inside cells, and so do commas, above all between digits.
+    priors = {"space": 0.4, "spaces": 0.4, "comma": 0.8 if re.search(r"\D,|,\D", body) else 0.3}
+    return max(present, key=score)
 
 
 def _parse(data: bytes, mark: str, width: int, form: str) -> Grid:

@@ -117,7 +117,7 @@ def _read_workbook(data: bytes, sheet: str | int | None) -> Grid:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = book.sheet_names
         if sheet is None:
-            sheets = [book.get_sheet_by_name(name) for name in names]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
             tables = [s.name for s in sheets if s.width > 1 and s.height > 5] or [
                 s.name for s in sheets if s.height
             ]
@@ -130,7 +130,7 @@ def _read_workbook(data: bytes, sheet: str | int | None) -> Grid:
             if str(sheet) not in map(str, range(1, len(names) + 1)):
                 raise ValueError(f"There is no sheet {sheet!r}. The sheets are: {', '.join(names)}.")
             sheet = names[int(sheet) - 1]
-        rows = book.get_sheet_by_name(str(sheet)).to_python(skip_empty_area=False)
+        rows = book.get_sheet_by_name(str(sheet), load_merged_cells=False).to_python(skip_empty_area=False)
     except CalamineError as error:
         raise ValueError(
             f"The file cannot be read as a workbook ({error}). Unpack it if it is a zip archive."
