@@ -84,7 +84,7 @@ def _detect(sample: str) -> str:
     lines = sample.split("\n")
     body = "\n".join(lines[len(lines) // 4 : len(lines) - len(lines) // 8])  # clear of titles and notes
     # Spaces also occur inside cells, and so do commas, above all between digits.
-    priors = {"space": 0.4, "spaces": 0.4, "comma": 0.8 if re.search(r"\D,|,\D", body) else 0.3}
+    priors = {"space": 0.4, "spaces": 0.405, "comma": 0.8 if re.search(r"\D,|,\D", body) else 0.3}
     return max(present, key=score)
 
 
