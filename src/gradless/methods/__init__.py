@@ -3,6 +3,7 @@
 from gradless.methods.annealing import Annealing
 from gradless.methods.cma_es import CMAES
 from gradless.methods.coordinate import Coordinate
+from gradless.methods.cutting_angle import CuttingAngle
 from gradless.methods.differential_evolution import DifferentialEvolution
 from gradless.methods.genetic import Genetic
 from gradless.methods.nelder_mead import NelderMead
@@ -18,6 +19,7 @@ __all__ = [
     "PSO",
     "Annealing",
     "Coordinate",
+    "CuttingAngle",
     "DifferentialEvolution",
     "Genetic",
     "NelderMead",

@@ -11,6 +11,7 @@ from typing import Any
 from gradless.methods.annealing import Annealing
 from gradless.methods.cma_es import CMAES
 from gradless.methods.coordinate import Coordinate
+from gradless.methods.cutting_angle import CuttingAngle
 from gradless.methods.differential_evolution import DifferentialEvolution
 from gradless.methods.genetic import Genetic
 from gradless.methods.nelder_mead import NelderMead
@@ -24,6 +25,7 @@ _CLASSES: tuple[type[Method], ...] = (
     Coordinate,
     Genetic,
     Annealing,
+    CuttingAngle,
     NelderMead,
     NelderMeadPSO,
     PSO,

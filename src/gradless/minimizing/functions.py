@@ -4,15 +4,20 @@ import contextlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import OptimizeResult
+from scipy.optimize import Bounds, OptimizeResult
 
+from gradless.compiling import require_memory
+from gradless.methods.cutting_angle import OnUnitSimplex
 from gradless.minimizing import objectives
 from gradless.minimizing.callbacks import after_iterations
+from gradless.minimizing.compiled import Compiled
 from gradless.minimizing.objectives import Objective
 from gradless.minimizing.problem import Problem
 from gradless.minimizing.variables import Variables
 from gradless.search import Limits
+from gradless.search.limits import check_count
 
 
 def minimize(
@@ -73,14 +78,16 @@ def minimize(
         With `x`, `fun`, `nfev`, `nit`, `success`, `status`, `message`, `stop_reason`, `history` and
         `lower_bound`, which is None unless the method has certified one.
     """
+    limits = Limits(max_evals=max_evals, max_iter=max_iter, max_time=max_time, target=target)
+    problem = Problem.pose(Variables.read(x0, bounds), method, options, limits, seed)
     if not callable(fun):
         raise TypeError(f"The objective must be a function, not {fun!r}.")
     if vectorized and workers != 1:
         raise ValueError("Choose either vectorized or workers: each takes a whole batch.")
-    args = args if isinstance(args, tuple) else (args,)
-    limits = Limits(max_evals=max_evals, max_iter=max_iter, max_time=max_time, target=target)
-    variables = Variables.read(x0, bounds)
-    problem = Problem.pose(variables, method, options, limits, seed)
+    args, variables = args if isinstance(args, tuple) else (args,), problem.variables
+    in_batches = vectorized or workers != 1
+    if not in_batches and callback is None and (compiled := Compiled.of(fun, args, variables)):
+        return problem.result(compiled.finish(problem))
     with contextlib.ExitStack() as stack:
         if vectorized:
             objective = objectives.all_at_once(fun, args, variables)
@@ -89,7 +96,45 @@ def minimize(
         else:
             objective = objectives.one_by_one(fun, args, variables)
         search = problem.search(objective)
-        search.whole_batches = vectorized or workers != 1
+        search.whole_batches = in_batches
         search.after_batch = None if callback is None else after_iterations(callback, problem)
         search.finish()
     return problem.result(search)
+
+
+def minimize_on_simplex(
+    fun: Objective,
+    size: int,
+    args: Any = (),
+    *,
+    tol: float = OnUnitSimplex.tol,
+    snap: float = OnUnitSimplex.snap,
+    max_memory: float = OnUnitSimplex.max_memory,
+    max_evals: int | None = None,
+    max_time: float | None = None,
+    callback: Callable[..., Any] | None = None,
+) -> OptimizeResult:
+    """Minimise `fun(x, *args)` over `size` non-negative variables that sum to 1, by the cutting angle method.
+
+    `fun` must be positive, increasing and positively homogeneous: `fun(t * x) == t * fun(x)` for t > 0.
+    Values that contradict this raise ValueError. The result has a certified `lower_bound`.
+
+    >>> minimize_on_simplex(lambda x: max(x[0], 3 * x[1]), 2).x.round(3)
+    array([0.75, 0.25])
+
+    Parameters
+    ----------
+    tol : float
+        Stop once the best value is this close to the lower bound.
+    snap : float
+        Coordinates below this are first tried at zero. With 0 the loop is the paper's, which can stall.
+    max_memory : float
+        The cap on the saw-tooth's memory, in MiB. The bound still holds when it ends the search.
+    max_evals, max_time, callback
+        As in `minimize`.
+    """
+    size = check_count("size", size)
+    method = OnUnitSimplex(tol=tol, snap=snap, max_memory=max_memory)
+    require_memory(8.0 * size**2, f"The saw-tooth of {size:,} variables", "Use minimize instead.")
+    limits: dict[str, Any] = {"max_evals": max_evals, "max_time": max_time, "callback": callback}
+    return minimize(fun, np.arange(size) == 0, args, method, bounds=Bounds(0, 1), **limits)

@@ -34,7 +34,7 @@ class Search:
         objective: CompiledObjective | BatchObjective | None = None,
     ) -> None:
         seed = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
-        self.method, self.limits, self.objective = method.for_space(space, limits), limits, objective
+        self.method, self.limits = method.for_space(space, limits), limits
         self.run = Run.begin(space, limits, self.method.batch_size(space), seed)
         self.state = self.method.start(space, limits, np.random.default_rng(seed))
         self.seconds = 0.0  # spent in `advance`, so never in compiling
@@ -42,9 +42,14 @@ class Search:
         self.after_batch: Callable[[Search], object] | None = None  # follows each call of a Python objective
         self._status = self.run.status
         self._slice = 1
+        self._loop = _entry_point(type(self.method), self.state, self.run)
+        self.use(objective)
+
+    def use(self, objective: CompiledObjective | BatchObjective | None) -> None:
+        """Set the objective, before the first evaluation."""
+        self.objective = objective
         if isinstance(objective, CompiledObjective):
             self._status["function"], self._status["context"] = objective
-        self._loop = _entry_point(type(self.method), self.state, self.run)
 
     def ask(self) -> NDArray[np.float64]:
         """A view of the points that await values; none once the search has ended."""

@@ -1,0 +1,75 @@
+"""A short Nelder-Mead search from the best of the saw-tooth's points."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gradless.compiling import Scalars, inline, scalars
+from gradless.methods.simplex import Simplex, begin_simplex, survey_about_best, tell_simplex
+from gradless.search import Run
+from gradless.search.space import Vector
+
+PERIOD = 10  # the saw-tooth's points between two chances to polish, for each variable
+EDGE = 0.02  # of the first simplex, as a fraction of the box
+
+# A polish ends at this size, or after this many evaluations for each variable. One that has found the best
+# point so far goes further.
+SIZE, EVALS = 1e-4, 100
+LEADER_SIZE, LEADER_EVALS = 1e-11, 500
+
+
+class Polish(NamedTuple):
+    own: Scalars
+    simplex: Simplex
+    record: Vector  # the best point that the saw-tooth chose
+
+    @classmethod
+    def idle(cls, size: int, enabled: bool) -> Self:
+        own = scalars(enabled=enabled, active=False, offered=0, record=np.inf, is_new=False, evaluations=0)
+        return cls(own, begin_simplex(np.zeros((size + 1, size)), 1.0, 2.0, 0.5, 0.5), np.zeros(size))
+
+
+@inline
+def offer(polish: Polish, point: Vector, value: float) -> None:
+    """Take note of a point that the saw-tooth chose."""
+    own = polish.own
+    own.offered += 1
+    if value < own.record:
+        own.record, own.is_new = value, True
+        for i in range(len(point)):
+            polish.record[i] = point[i]
+
+
+@inline
+def begin_if_due(polish: Polish, run: Run) -> None:
+    own, simplex, size = polish.own, polish.simplex, len(polish.record)
+    if not (own.enabled and own.is_new and own.offered % (PERIOD * size) == 0):
+        return
+    own.active, own.is_new, own.evaluations = True, False, 0
+    survey_about_best(simplex)
+    simplex.values[0] = own.record
+    for i in range(size):
+        for row in range(size + 1):
+            simplex.vertices[row, i] = polish.record[i]
+        edge = EDGE * (run.upper[i] - run.lower[i])
+        simplex.vertices[i + 1, i] += edge if polish.record[i] + edge <= run.upper[i] else -edge
+
+
+@inline
+def tell_polish(polish: Polish, run: Run) -> None:
+    own, simplex, size = polish.own, polish.simplex, len(polish.record)
+    own.evaluations += 1
+    if not tell_simplex(simplex, run):
+        return
+    run.status.iterations += 1
+    best, extent = simplex.order[0], 0.0
+    for row in range(size + 1):
+        for i in range(size):
+            reach = abs(simplex.vertices[row, i] - simplex.vertices[best, i])
+            extent = max(extent, reach / (run.upper[i] - run.lower[i]))
+    leads = simplex.values[best] <= run.status.best_value
+    own.active = (
+        extent > (LEADER_SIZE if leads else SIZE)
+        and own.evaluations < size * (LEADER_EVALS if leads else EVALS)
+        and simplex.values[simplex.order[size]] > simplex.values[best]
+    )

@@ -1,0 +1,133 @@
+"""The paper's form: an increasing, positively homogeneous function on the unit simplex.
+
+Ghosh et al., section 2.3. The vertices come first (step 0), and then the saw-tooth's minima (steps 1 to 3).
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gradless.compiling import Scalars, inline, scalars
+from gradless.methods.cutting_angle import corners
+from gradless.methods.cutting_angle.corners import Corners
+from gradless.methods.cutting_angle.growth import lengthen, spare_bytes
+from gradless.search import Limits, Method, Run, Space, Stop, option
+from gradless.search.space import Vector
+
+ROUNDING = 1e-14  # taken off the bound, relatively
+WITNESSES = 1000  # the first points, against which every later one is checked
+
+NOT_POSITIVE, NOT_INCREASING = 1, 2
+
+
+class State(NamedTuple):
+    own: Scalars
+    tree: Corners
+
+
+@inline
+def ask(state: State, run: Run) -> int:
+    own, tree, point, n = state.own, state.tree, run.points[0], len(run.current)
+    if own.count == 0:
+        _keep(state, run.current, run.status.current_value)
+    if own.fault or own.count == len(tree.rows):
+        return 0
+    if own.count < n:
+        for i in range(n):
+            point[i] = i == own.count
+        return 1
+    best = run.status.best_value
+    if own.count == n:
+        corners.clear(tree, n)
+    elif not corners.insert(tree, n, own.count - 1, best):
+        return 0
+    corner, key = corners.lowest(tree)
+    own.bound = max(own.bound, min(best, key) * (1.0 - ROUNDING))
+    is_repeat = corner == own.last_corner
+    is_closed = best - own.bound <= max(own.tol, 2.0 * ROUNDING * best)
+    if is_closed or (is_repeat and not own.snapped):
+        run.status.stop = Stop.GAP_CLOSED.value if is_closed else Stop.STALLED.value
+        return 0
+    own.last_corner, own.snapped, total = corner, False, 0.0
+    for i in range(n):
+        point[i] = corners.coordinate(tree, corner, key, i)
+        if point[i] < own.snap and not is_repeat:
+            point[i], own.snapped = 0.0, True
+        total += point[i]
+    for i in range(n):
+        point[i] /= total
+    return 1
+
+
+@inline
+def tell(state: State, run: Run) -> bool:
+    _keep(state, run.points[0], run.values[0])
+    run.status.iterations += state.own.count > len(run.current)
+    return False
+
+
+@inline
+def _keep(state: State, point: Vector, value: float) -> None:
+    own, rows = state.own, state.tree.rows
+    if not 0.0 < value < np.inf:
+        own.fault = NOT_POSITIVE
+        return
+    new = rows[own.count]
+    for i in range(len(point)):
+        new[i] = point[i] / value if point[i] > 0.0 else -np.inf
+    # Every row is a point at which the function is 1, so none can lie strictly below another.
+    for number in range(min(own.count, WITNESSES)):
+        if _is_below(new, rows[number]) or _is_below(rows[number], new):
+            own.fault = NOT_INCREASING
+    own.count += 1
+
+
+@inline
+def _is_below(row: Vector, other: Vector) -> bool:
+    below = True
+    for i in range(len(row)):
+        below &= row[i] * (1.0 + 1e-6) <= other[i]
+    return below
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class OnUnitSimplex(Method):
+    """The method behind `minimize_on_simplex`. Its start must be the first vertex.
+
+    One departure from the paper, whose points never reach a face of the simplex, so that its bound can stall:
+    small coordinates are set to zero, and a corner's exact point is tried only if that left it standing.
+    """
+
+    name = "cutting-angle"
+    summary = "The cutting angle method on the unit simplex."
+    ask = ask
+    tell = tell
+
+    tol: float = option(1e-4, "Stop once the best value is this close to the bound.", least=0)
+    snap: float = option(0.05, "Coordinates below this become zero; 0 is the paper's loop.", least=0, below=1)
+    max_memory: float = option(256.0, "The cap on the saw-tooth's memory, in MiB.", above=0, most=16_384)
+
+    def start(self, space: Space, limits: Limits, rng: np.random.Generator) -> State:
+        snap = min(self.snap, 0.5 / space.size)  # so that some coordinate is always left
+        own = scalars(count=0, fault=0, bound=0.0, last_corner=-1, snapped=False, snap=snap, tol=self.tol)
+        return State(own, Corners.empty(space.size, rows=256, nodes=1024, on_simplex=True))
+
+    def resume(self, state: State, run: Run) -> State:
+        _check(state.own, run)
+        names = ("rows",) if state.own["count"] == len(state.tree.rows) else corners.NODE_ARRAYS
+        return state._replace(tree=lengthen(state.tree, names, spare_bytes(state, self.max_memory), run))
+
+    def findings(self, state: State, run: Run) -> dict[str, Any]:
+        _check(state.own, run)
+        return {"lower_bound": float(min(state.own["bound"], run.status["best_value"]))}
+
+
+def _check(own: Scalars, run: Run) -> None:
+    if own["fault"] == NOT_POSITIVE:
+        raise ValueError(f"The objective must be positive and finite, but at {run.points[0]} it is not.")
+    if own["fault"] == NOT_INCREASING:
+        raise ValueError(
+            f"The objective is not increasing and positively homogeneous: its value at {run.points[0]} "
+            "contradicts an earlier one. For other functions, use minimize with bounds."
+        )
