@@ -1,6 +1,6 @@
 """Drives the compiled loop from Python, in slices short enough for Ctrl-C, progress and time limits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import Any
 
@@ -53,16 +53,17 @@ class Search:
 
     def ask(self) -> NDArray[np.float64]:
         """A view of the points that await values; none once the search has ended."""
-        wanted = self._enter(0)
-        first = self._status["answered"]
-        return self.run.points[first : first + wanted]
+        return self._waiting(self._enter(0))
 
-    def tell(self, values: ArrayLike) -> None:
-        """Give the values of the first points that `ask` returned."""
-        values = np.ravel(values)
+    def tell(self, values: Sequence[float] | Vector) -> NDArray[np.float64]:
+        """Give the values of the first points that `ask` returned, and ask again."""
         first = self._status["answered"]
         self.run.values[first : first + len(values)] = values
-        self._enter(len(values))
+        return self._waiting(self._enter(len(values)))
+
+    def _waiting(self, count: int) -> NDArray[np.float64]:
+        first = self._status["answered"]
+        return self.run.points[first : first + count]
 
     def advance(self, until: int, at_most: int | None = None) -> None:
         """Evaluate until `until` evaluations are used in all, or the search ends.
