@@ -16,6 +16,8 @@ from gradless.search.space import Vector
 Objective = Callable[..., Any]
 Points = NDArray[np.float64]
 
+_FLOAT = np.dtype(np.float64)
+
 
 def one_by_one(fun: Objective, args: tuple[Any, ...], variables: Variables) -> BatchObjective:
     complete = np.ndarray.copy if len(variables.free) == len(variables.start) else variables.complete
@@ -80,6 +82,8 @@ def _number(value: Any) -> float:
 def real_numbers(values: Any, what: str) -> Vector:
     """Flatten `values`. NumPy alone would read None as NaN, parse text and drop an imaginary part."""
     array = np.asarray(values).ravel()
+    if array.dtype is _FLOAT:
+        return array
     if array.dtype.kind in "biuf" or all(hasattr(value, "__float__") for value in array.tolist()):
-        return array.astype(np.float64, copy=False)
+        return array.astype(np.float64)
     raise TypeError(f"{what} must be real and numeric, not {values!r}.")

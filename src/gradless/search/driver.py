@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from time import perf_counter
+from types import SimpleNamespace
 from typing import Any
 
 import numba
@@ -43,6 +44,8 @@ class Search:
         self._status = self.run.status
         self._slice = 1
         self._loop = _entry_point(type(self.method), self.state, self.run)
+        self._arguments = _prepared(self.state), _prepared(self.run)
+        self._is_sequential = len(self.run.points) == 1  # then Python is spared the slow reading of a record
         self.use(objective)
 
     def use(self, objective: CompiledObjective | BatchObjective | None) -> None:
@@ -53,17 +56,18 @@ class Search:
 
     def ask(self) -> NDArray[np.float64]:
         """A view of the points that await values; none once the search has ended."""
-        return self._waiting(self._enter(0))
+        return self.tell(())
 
     def tell(self, values: Sequence[float] | Vector) -> NDArray[np.float64]:
         """Give the values of the first points that `ask` returned, and ask again."""
-        first = self._status["answered"]
+        if self._is_sequential and len(values):
+            self.run.values[0] = values[0]
+            return self.run.points[: self._enter(1)]
+        first = int(self._status["answered"])
         self.run.values[first : first + len(values)] = values
-        return self._waiting(self._enter(len(values)))
-
-    def _waiting(self, count: int) -> NDArray[np.float64]:
-        first = self._status["answered"]
-        return self.run.points[first : first + count]
+        wanted = self._enter(len(values))
+        first = int(self._status["answered"])
+        return self.run.points[first : first + wanted]
 
     def advance(self, until: int, at_most: int | None = None) -> None:
         """Evaluate until `until` evaluations are used in all, or the search ends.
@@ -87,7 +91,7 @@ class Search:
     def _feed(self, objective: BatchObjective, wanted: int, count: int) -> None:
         status, points, values = self._status, self.run.points, self.run.values
         while wanted and count > 0:
-            first = status["answered"]
+            first = 0 if self._is_sequential else int(status["answered"])
             values[first : first + wanted] = objective(points[first : first + wanted])
             count -= wanted
             wanted = self._enter(wanted)
@@ -118,10 +122,13 @@ class Search:
         self._status["stop"] = self._status["stop"] or reason
 
     def _enter(self, supplied: int) -> int:
-        wanted: int = self._loop(self.state, self.run, supplied)
+        state, run = self._arguments
+        wanted: int = self._loop(state, run, supplied)
         while wanted == NEEDS_PYTHON:
-            self.state = self.method.resume(self.state, self.run)
-            wanted = self._loop(self.state, self.run, 0)
+            if (resumed := self.method.resume(self.state, self.run)) is not self.state:
+                self.state, state = resumed, _prepared(resumed)
+                self._arguments = state, run
+            wanted = self._loop(state, run, 0)
         return wanted
 
     @property
@@ -171,3 +178,10 @@ def _entry_point(method: type[Method], state: Any, run: Run) -> Any:
 
 def _layout(state: Any) -> Any:
     return tuple(map(_layout, state)) if isinstance(state, tuple) else (state.dtype, state.ndim)
+
+
+def _prepared(value: Any) -> Any:
+    """An argument for an entry point. Numba reads a record's `data`, which NumPy takes a microsecond to make."""
+    if isinstance(value, tuple):
+        return tuple(map(_prepared, value))
+    return SimpleNamespace(data=value.data) if isinstance(value, np.void) else value
