@@ -1,6 +1,6 @@
 """The `Method` base and the one loop that drives every method."""
 
-from gradless.search.driver import Search
+from gradless.search.driver import CLOCK, Search
 from gradless.search.limits import Limits, Stop
 from gradless.search.method import Method, option
 from gradless.search.objective import CompiledObjective
@@ -8,6 +8,7 @@ from gradless.search.run import Run, propose, spent
 from gradless.search.space import Space
 
 __all__ = [
+    "CLOCK",
     "CompiledObjective",
     "Limits",
     "Method",

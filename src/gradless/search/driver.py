@@ -1,6 +1,7 @@
 """Drives the compiled loop from Python, in slices short enough for Ctrl-C, progress and time limits."""
 
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from time import perf_counter
 from types import SimpleNamespace
 from typing import Any
@@ -21,6 +22,8 @@ BatchObjective = Callable[[NDArray[np.float64]], ArrayLike]
 
 HISTORY = np.dtype([("evaluations", np.int64), ("seconds", np.float64), ("loss", np.float64)])
 SLICE_SECONDS = 0.03
+# What max_time and the history's seconds are read from. A study sets it to the thread's CPU time.
+CLOCK: ContextVar[Callable[[], float]] = ContextVar("clock", default=perf_counter)
 
 
 class Search:
@@ -75,7 +78,7 @@ class Search:
         With a Python objective, the last batch may run on to `at_most`.
         """
         status, run = self._status, self.run
-        began, used, entries = perf_counter(), self.evaluations, status["history"]
+        began, used, entries = CLOCK.get()(), self.evaluations, status["history"]
         status["pause_at"] = until if at_most is None else at_most
         try:
             wanted = self._enter(0)
@@ -83,7 +86,7 @@ class Search:
                 self._feed(self.objective, wanted, until - used)
         finally:
             status["pause_at"] = UNLIMITED
-            elapsed = perf_counter() - began
+            elapsed = CLOCK.get()() - began
             new = run.history[entries : status["history"]]
             new[:, 1] = self.seconds + (new[:, 0] - used) * (elapsed / max(self.evaluations - used, 1))
             self.seconds += elapsed

@@ -1,0 +1,141 @@
+"""One budget, shared by the stages of a fit."""
+
+import dataclasses
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gradless.estimators.goals import Goal
+from gradless.estimators.validation import Curves, Validator
+from gradless.network import Network, NetworkObjective
+from gradless.search import Limits, Method, Search, Space, Stop
+from gradless.search.space import Vector
+
+
+class Progress(NamedTuple):
+    """What a callback is shown."""
+
+    evaluations: int
+    fraction: float  # of the budget, from 0 to 1
+    loss: float  # the best so far, on the objective of the present stage
+    seconds: float
+
+
+class Monitor:
+    """Gathers the progress of a fit's restarts, which may be on several threads, and can halt them all."""
+
+    def __init__(self, restarts: int, callback: Callable[[Progress], object] | None) -> None:
+        self.halt: Stop | None = None
+        self._callback, self._lock = callback, threading.Lock()
+        self._latest = [Progress(0, 0.0, np.inf, 0.0)] * restarts
+
+    def report(self, restart: int, progress: Progress) -> None:
+        if self._callback is None or self.halt:
+            return
+        with self._lock:
+            self._latest[restart] = progress
+            evaluations, fractions, losses, seconds = zip(*self._latest, strict=True)
+            whole = Progress(sum(evaluations), sum(fractions) / len(fractions), min(losses), sum(seconds))
+            try:
+                if self._callback(whole):
+                    self.halt = Stop.CALLBACK
+            except StopIteration:
+                self.halt = Stop.CALLBACK
+
+
+class Outcome(NamedTuple):
+    """How one restart ended. The history and the curves are its last stage's."""
+
+    weights: Vector
+    loss: float
+    evaluations: int
+    iterations: int
+    stop: Stop
+    history: NDArray[Any]
+    curves: Curves | None
+
+
+@dataclasses.dataclass
+class Budget:
+    """Runs one restart's searches in turn. Each gets a share of what the earlier ones left."""
+
+    method: Method
+    limits: Limits
+    seed: np.random.SeedSequence
+    threads: int
+    monitor: Monitor
+    restart: int
+    validator: Validator | None
+    evaluations: int = 0
+    iterations: int = 0
+    seconds: float = 0.0
+
+    def prepare(self, network: Network, goal: Goal, space: Space, share: float) -> Vector:
+        """Search with part of the budget, for a good start to a later stage, and return the best point."""
+        limits = self._portion(share, target=None)
+        if limits is None:
+            return space.start
+        return self._search(network, goal, space, limits, is_last=False).weights[: space.size]
+
+    def finish(self, network: Network, goal: Goal, space: Space) -> Outcome:
+        """Search with the rest of the budget. A halted fit still evaluates its start."""
+        limits = self._portion(1.0, self.limits.target) or Limits(max_evals=1)
+        return self._search(network, goal, space, limits, is_last=True)
+
+    def _portion(self, share: float, target: float | None) -> Limits | None:
+        limits = self.limits
+        evaluations = limits.max_evals and int(share * (limits.max_evals - self.evaluations))
+        iterations = limits.max_iter and int(share * (limits.max_iter - self.iterations))
+        seconds = limits.max_time and share * max(limits.max_time - self.seconds, 1e-9)
+        if self.monitor.halt or 0 in (evaluations, iterations):
+            return None
+        return Limits(evaluations, iterations, seconds, target, limits.stall_evals, limits.tol)
+
+    def _search(self, network: Network, goal: Goal, space: Space, limits: Limits, is_last: bool) -> Outcome:
+        validation = None
+        if self.validator is not None:
+            goal, validation = self.validator.split(network, goal, limits)
+        objective = goal.objective(network, self.threads)
+        is_compiled = isinstance(objective, NetworkObjective)
+        seed = self.seed.spawn(1)[0]
+        search = Search(self.method, space, limits, seed, getattr(objective, "compiled", objective))
+        try:
+            with objective.threads():
+                if validation is None:
+                    search.finish(self._watch)
+                else:
+                    validation.follow(search, objective, self._watch)
+        except KeyboardInterrupt:
+            self.monitor.halt = Stop.INTERRUPTED
+        weights, loss = search.best, search.best_value
+        history = search.history
+        if validation is not None and validation.best is not None:
+            weights, loss = validation.best
+        elif is_last and (is_compiled or space.size < network.n_weights):
+            weights, loss = objective.measure(weights)  # in full, free of the rounding that moves gather
+            history["loss"] = np.maximum(history["loss"], loss)
+            history["loss"][-1] = loss
+        history["evaluations"] += self.evaluations
+        history["seconds"] += self.seconds
+        self.evaluations += search.evaluations
+        self.iterations += search.iterations
+        self.seconds += search.seconds
+        stop, curves = self.monitor.halt or search.stop, validation and validation.curves
+        return Outcome(weights, loss, self.evaluations, self.iterations, stop, history, curves)
+
+    def _watch(self, search: Search) -> None:
+        limits = self.limits
+        evaluations, seconds = self.evaluations + search.evaluations, self.seconds + search.seconds
+        fraction = max(
+            evaluations / (limits.max_evals or np.inf),
+            (self.iterations + search.iterations) / (limits.max_iter or np.inf),
+            seconds / (limits.max_time or np.inf),
+        )
+        self.monitor.report(
+            self.restart, Progress(evaluations, min(fraction, 1.0), search.best_value, seconds)
+        )
+        if self.monitor.halt:
+            search.halt(self.monitor.halt)

@@ -1,0 +1,123 @@
+"""The regressor."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags
+
+from gradless.estimators import inputs
+from gradless.estimators.base import Array, GradlessEstimator
+from gradless.estimators.budget import Progress
+from gradless.estimators.goals import Goal, UserLoss
+from gradless.network import Loss, Rows, losses
+from gradless.search.space import Vector
+
+
+class GradlessRegressor(RegressorMixin, GradlessEstimator):
+    """A neural network regressor, for one target or many, that is trained without gradients.
+
+    >>> from sklearn.datasets import make_friedman1
+    >>> X, y = make_friedman1(500, random_state=0)
+    >>> GradlessRegressor(random_state=0).fit(X, y).score(X, y) > 0.9
+    True
+
+    X and y are raw: both are scaled inside the model. Parameters that scikit-learn's MLPRegressor has mean the
+    same here. docs/reference.md describes them all, and docs/objectives.md the losses.
+    """
+
+    _losses = ("squared", "rms", "absolute", "quantile")
+
+    def __init__(
+        self,
+        hidden_layer_sizes: str | int | Sequence[int] = "auto",
+        activation: str = "relu",
+        *,
+        method: Any = "coordinate",
+        loss: str | Callable[..., float] = "squared",
+        quantile: float = 0.5,
+        alpha: str | float = "auto",
+        output_layer: str = "searched",
+        weight_levels: int | None = None,
+        scaling: str | None = "standard",
+        categorical: Sequence[str | int] | None = None,
+        drop: Sequence[str | int] | None = None,
+        init_range: float | None = None,
+        n_restarts: int = 1,
+        max_evals: int | None = None,
+        max_iter: int | None = None,
+        max_time: float | None = None,
+        target_loss: float | None = None,
+        stall_evals: int | None = None,
+        tol: float = 1e-4,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 10,
+        warm_start: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        callback: Callable[[Progress], object] | None = None,
+    ) -> None:
+        self._store(locals())
+
+    def predict(self, X: Any) -> Array:
+        """Each row's target, or its targets if there are several."""
+        raw = self._raw_outputs(X)
+        return _unscaled(self.target_scale_, self.target_offset_, raw)
+
+    @property
+    def _n_outputs(self) -> int:
+        return len(self.target_scale_)
+
+    def _encode_target(self, y: Array, weights: Vector, is_warm: bool) -> tuple[Array, Vector]:
+        try:
+            target = inputs.checked_target(y.astype(np.float64), len(y)).reshape(len(y), -1)
+        except ValueError as error:
+            raise ValueError(f"A regressor's target must be finite numbers: {error}") from None
+        if not is_warm:
+            self.out_activation_ = "identity"
+            self.target_offset_: Vector = np.average(target, axis=0, weights=weights)
+            deviations = np.abs(target - self.target_offset_)
+            largest = np.maximum(deviations.max(axis=0), 1e-300)  # so that no square overflows
+            spread = largest * np.sqrt(np.average(np.square(deviations / largest), axis=0, weights=weights))
+            # A constant target gets a scale so small that the prediction is the constant.
+            self.target_scale_: Vector = np.maximum(spread, 1e-15 * np.abs(self.target_offset_) + 1e-300)
+        elif target.shape[1] != self._n_outputs:
+            raise ValueError(f"warm_start needs the same {self._n_outputs} targets, not {target.shape[1]}.")
+        return target, weights
+
+    def _goals(self, table: Array, target: Array, weights: Vector, solved: bool) -> tuple[Goal, Goal]:
+        scaled, each = (target - self.target_offset_) / self.target_scale_, 1 / self._n_outputs
+        rows = Rows(table, scaled, weights, scaled if solved else None)
+        if self.loss == "quantile" and not inputs.checked_number("quantile", self.quantile, zero=False) < 1:
+            raise ValueError(f"quantile must lie between 0 and 1, not {self.quantile!r}.")
+        name = "squared" if callable(self.loss) else self.loss
+        loss = {
+            "squared": Loss(losses.SQUARES, each / 2),
+            "rms": Loss(losses.SQUARES + losses.ROOT, each),
+            "absolute": Loss(losses.PINBALL, 2 * each),
+            "quantile": Loss(losses.PINBALL, each, self.quantile),
+        }[name]
+        goal = Goal(rows, loss, self._alpha(name, len(table)))
+        if not callable(self.loss):
+            return goal, goal
+        user_loss = UserLoss(self.loss, functools.partial(_unscaled, self.target_scale_, self.target_offset_))
+        return Goal(rows._replace(targets=target if each < 1 else target[:, 0]), user_loss), goal
+
+    def _score(self, raw: Array, target: Array, weights: Vector) -> float:
+        predicted = _unscaled(self.target_scale_, self.target_offset_, raw)
+        return float(r2_score(target, predicted, sample_weight=weights)) if len(raw) > 1 else np.nan
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+def _unscaled(scale: Vector, offset: Vector, raw: Array) -> Array:
+    predicted = raw * scale + offset
+    return predicted if len(scale) > 1 else predicted[:, 0]

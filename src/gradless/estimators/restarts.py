@@ -1,0 +1,74 @@
+"""Several independent runs that share a fit's budget, of which the best is kept."""
+
+import contextvars
+import dataclasses
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import numpy as np
+
+from gradless.estimators.budget import Budget, Monitor, Outcome, Progress
+from gradless.estimators.training import Plan, train
+from gradless.estimators.validation import Validator
+from gradless.search import Limits, Method, Stop
+
+Result = tuple[Outcome, list[float] | None]
+
+
+def best_of_restarts(
+    plan: Plan,
+    method: Method,
+    limits: Limits,
+    *,
+    restarts: int,
+    threads: int,
+    seed: int,
+    validator: Validator | None,
+    callback: Callable[[Progress], object] | None,
+) -> Result:
+    restarts = min(restarts, limits.max_evals or restarts, limits.max_iter or restarts)
+    at_once = min(threads, restarts)
+    monitor, seeds = Monitor(restarts, callback), np.random.SeedSequence(seed).spawn(restarts)
+
+    def run(index: int) -> Result:
+        share = dataclasses.replace(
+            limits,
+            max_evals=limits.max_evals and (limits.max_evals + index) // restarts,
+            max_iter=limits.max_iter and (limits.max_iter + index) // restarts,
+            max_time=limits.max_time and limits.max_time / math.ceil(restarts / at_once),
+        )
+        return train(plan, Budget(method, share, seeds[index], threads // at_once, monitor, index, validator))
+
+    if restarts == 1:
+        return run(0)
+    results = _on_threads(run, restarts, at_once, monitor)
+    outcomes = [outcome for outcome, _ in results]
+    best, steps = min(results, key=lambda result: _merit(result[0]))
+    return best._replace(
+        evaluations=sum(outcome.evaluations for outcome in outcomes),
+        iterations=sum(outcome.iterations for outcome in outcomes),
+        stop=monitor.halt or best.stop,
+    ), steps
+
+
+def _merit(outcome: Outcome) -> float:
+    has_checks = outcome.curves is not None and outcome.curves.validation_loss
+    return min(outcome.curves.validation_loss) if outcome.curves and has_checks else outcome.loss
+
+
+def _on_threads(run: Callable[[int], Result], restarts: int, threads: int, monitor: Monitor) -> list[Result]:
+    def unless_halted(index: int) -> Result | None:
+        try:
+            return None if index and monitor.halt else run(index)
+        except BaseException:
+            monitor.halt = Stop.INTERRUPTED
+            raise
+
+    with ThreadPoolExecutor(threads) as pool:
+        futures = [pool.submit(contextvars.copy_context().run, unless_halted, i) for i in range(restarts)]
+        try:
+            wait(futures)
+        except KeyboardInterrupt:
+            monitor.halt = Stop.INTERRUPTED
+    return [result for future in futures if (result := future.result()) is not None]

@@ -1,0 +1,80 @@
+"""Early stopping on rows that the search does not see."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gradless.estimators.goals import Goal
+from gradless.network import Network
+from gradless.search import Limits, Search, Stop
+from gradless.search.space import Vector
+
+_MOST_CHECKS = 500
+
+
+class Curves(NamedTuple):
+    """One entry for each check."""
+
+    loss: list[float]
+    validation_loss: list[float]
+    validation_score: list[float]
+
+
+class Validator(NamedTuple):
+    held_out: NDArray[np.bool_]
+    score: Callable[[Network, Vector], float]  # accuracy or R2 on the held-out rows
+    patience: int
+
+    def split(self, network: Network, goal: Goal, limits: Limits) -> tuple[Goal, "Validation"]:
+        """The goal on the training rows, and what watches the others."""
+        held = goal.take(self.held_out)
+        judge = held._replace(rows=held.rows._replace(solved_for=None), alpha=0.0).objective(network)
+        return goal.take(~self.held_out), Validation(self, network, judge, limits)
+
+
+def hold_out(strata: NDArray[Any], fraction: float, rng: np.random.Generator) -> NDArray[np.bool_]:
+    """Mark about `fraction` of each stratum, but never a whole one."""
+    if not 0 < fraction < 1:
+        raise ValueError(f"validation_fraction must lie between 0 and 1, not {fraction!r}.")
+    order = rng.permutation(len(strata))
+    order = order[np.argsort(strata[order], kind="stable")]
+    chosen = np.diff(np.floor(np.arange(len(order) + 1) * fraction + 0.5)) > 0
+    chosen[np.unique(strata[order], return_index=True)[1]] = False
+    if not chosen.any():
+        raise ValueError(
+            f"{len(strata)} rows leave none for validation. Raise validation_fraction, or turn early_stopping off."
+        )
+    held_out = np.zeros(len(strata), bool)
+    held_out[order[chosen]] = True
+    return held_out
+
+
+class Validation:
+    """Checks one search at fixed counts of evaluations, and keeps the weights that did best."""
+
+    def __init__(self, validator: Validator, network: Network, judge: Any, limits: Limits) -> None:
+        self._validator, self._network, self._judge, self._tol = validator, network, judge, limits.tol
+        self._interval = max(2 * network.n_weights, (limits.max_evals or 0) // _MOST_CHECKS)
+        self.curves = Curves([], [], [])
+        self.best: tuple[Vector, float] | None = None
+
+    def follow(self, search: Search, objective: Any, watch: Callable[[Search], None]) -> None:
+        lowest, waited, last_value = np.inf, 0, np.inf
+        while not search.stop:
+            search.finish(watch, until=search.evaluations + self._interval)
+            # A method may wander before it improves, as annealing does, and that is no sign of overfitting.
+            if search.best_value == last_value:
+                continue
+            last_value = search.best_value
+            weights, loss = objective.measure(search.best)
+            held_loss = self._judge.measure(weights)[1]
+            entries = loss, held_loss, self._validator.score(self._network, weights)
+            for curve, entry in zip(self.curves, entries, strict=True):
+                curve.append(entry)
+            waited = 0 if held_loss + self._tol * abs(held_loss) < lowest else waited + 1
+            if held_loss < lowest or self.best is None:
+                lowest, self.best = held_loss, (weights, loss)
+            if waited >= self._validator.patience:
+                search.halt(Stop.EARLY_STOPPING)
