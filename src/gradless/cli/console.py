@@ -21,7 +21,11 @@ def note(*messages: str) -> None:
 
 
 def print_json(result: Any) -> None:
-    print(json.dumps(_plain(result), indent=2))
+    print(to_json(result))
+
+
+def to_json(result: Any) -> str:
+    return json.dumps(_plain(result), indent=2, default=str)
 
 
 def _plain(value: Any) -> Any:

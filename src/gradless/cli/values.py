@@ -4,7 +4,6 @@ import ast
 import re
 import sys
 from collections.abc import Iterable
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -46,17 +45,11 @@ def parse_settings(texts: Iterable[str] | None) -> dict[str, str]:
     return settings
 
 
-def parse_method(text: str) -> Any:
-    """A method's name as it is, or for module:Class that class, looked for in the working folder too."""
-    module, colon, name = text.strip().rpartition(":")
-    if not colon:
-        return name
-    if str(Path.cwd()) not in sys.path:
+def parse_method(text: str) -> str:
+    """Return a method's name. For module:Class, let the module be found in the working folder too."""
+    if ":" in text and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
-    try:
-        return getattr(import_module(module.removesuffix(".py")), name)
-    except (ImportError, AttributeError, SyntaxError, ValueError) as error:
-        raise ValueError(f"The method {text!r} cannot be loaded: {error}.") from None
+    return text.strip().replace(".py:", ":")
 
 
 def parse_class_weight(text: str) -> str | dict[str, float]:

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gradless.data.cells import loosely
+from gradless.data.cells import loosely, spell
 from gradless.data.encoding import Encoder
 from gradless.data.layout import Expected, RawTable, count
+from gradless.data.problem import Names, Problem, keep_labelled, name_of, read_targets
 from gradless.data.reader import Reader, listing
 from gradless.data.sources import ReadOptions, open_table
 from gradless.data.writing import PathLike
@@ -17,13 +18,9 @@ from gradless.data.writing import PathLike
 _FAR = 10  # times the training range
 
 
-def input_names(encoder: Encoder) -> Sequence[str]:
-    return encoder.names or [f"column{position + 1}" for position in range(encoder.n_columns)]
-
-
 def open_for(encoder: Encoder, source: dict[str, Any], path: PathLike, options: ReadOptions) -> Reader:
     """Open a file and give its columns the model's names. `source` describes the training file, if any."""
-    names = input_names(encoder)
+    names = [encoder.name(position) for position in range(encoder.n_columns)]
     needed = [names[position] for position in encoder.used]
     options = dataclasses.replace(options, missing=(*options.missing, *source.get("missing", ())))
     words = {level for category in encoder.categories for level in category.levels}
@@ -66,7 +63,7 @@ def _name_by_position(table: RawTable, names: Sequence[str], source: dict[str, A
 
 def read_inputs(reader: Reader, encoder: Encoder) -> pd.DataFrame:
     """Return the frame that the encoder expects. Columns that it ignores are filled with gaps."""
-    names = input_names(encoder)
+    names = [encoder.name(position) for position in range(encoder.n_columns)]
     columns = dict.fromkeys(names, pd.Series(np.broadcast_to(np.nan, len(reader.table.rows)), copy=False))
     for position, _ in encoder.categories:
         columns[names[position]] = reader.words(names[position])
@@ -84,3 +81,51 @@ def read_inputs(reader: Reader, encoder: Encoder) -> pd.DataFrame:
             )
     frame = pd.DataFrame(columns, copy=False)
     return frame if encoder.names else frame.set_axis(range(len(names)), axis=1)
+
+
+def read_examples(
+    encoder: Encoder,
+    source: dict[str, Any],
+    classes: np.ndarray | None,
+    path: PathLike,
+    *,
+    target: Names = None,
+    **options: Any,
+) -> Problem:
+    """Read labelled rows for a trained model, with each label spelled as in its `classes`."""
+    reader = open_for(encoder, source, path, ReadOptions(**options))
+    inputs = {encoder.name(position) for position in range(encoder.n_columns)}
+    targets = (
+        reader.find(target)
+        or source.get("targets")
+        or [name for name in reader.cells if name not in inputs][-1:]
+    )
+    if not targets or not set(targets) <= set(reader.cells):
+        wanted = f" ({listing(targets)})" if targets else ""
+        raise ValueError(f"The file lacks the true values{wanted}. If they have another name, give --target.")
+    task = "regression" if classes is None else "classification"
+    known = {loosely(spell(label)): label for label in ([] if classes is None else classes.tolist())}
+    reader = keep_labelled(reader, targets, task, known)
+    if classes is None:
+        y = read_targets(reader, targets, task)
+    else:
+        labels = reader.words(targets[0], labels=True)
+        spellings = np.array([known.get(loosely(word), word) for word in labels.cat.categories], object)
+        y = pd.Series(spellings[labels.cat.codes], name=targets[0], dtype=object).infer_objects()
+        if (strange := ~y.isin(known.values())).any():
+            where = reader.cells[targets[0]].where(strange.argmax())
+            reader.table.notes.append(
+                f"{where} is not one of the model's classes ({count(strange.sum(), 'such row')})."
+            )
+    X = read_inputs(reader, encoder)
+    layout = {"columns": list(reader.cells), "header": True, "missing": []} | source
+    return Problem(
+        name_of(path),
+        X,
+        y,
+        task,
+        None,
+        [],
+        reader.table.notes,
+        layout | {"targets": targets, "form": reader.table.form},
+    )

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -92,14 +92,21 @@ def read_problem(
         "missing": list(settings.missing),
         "form": table.form,
     }
-    name = "stdin" if os.fspath(path) == "-" else Path(Path(path).name.removesuffix(".gz")).stem
-    return Problem(name, X, y, task, groups, [name for name in forced if name in X], table.notes, source)
+    return Problem(
+        name_of(path), X, y, task, groups, [name for name in forced if name in X], table.notes, source
+    )
 
 
-def keep_labelled(reader: Reader, targets: list[str], task: str) -> Reader:
+def name_of(path: PathLike) -> str:
+    return "stdin" if os.fspath(path) == "-" else Path(Path(path).name.removesuffix(".gz")).stem
+
+
+def keep_labelled(
+    reader: Reader, targets: list[str], task: str, classes: Collection[str] | None = None
+) -> Reader:
     """Leave out the rows that have no target."""
     table = reader.table
-    labelled = np.all([has_target(reader, name, task) for name in targets], axis=0)
+    labelled = np.all([has_target(reader, name, task, classes) for name in targets], axis=0)
     if labelled.all():
         return reader
     if not labelled.any():

@@ -1,9 +1,11 @@
 """Reading the target: whether it holds classes or quantities, and which rows have one."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
-from gradless.data.cells import DATE_STYLES, GAPS
+from gradless.data.cells import DATE_STYLES, GAPS, loosely
 from gradless.data.identifiers import counts_rows, is_free_text, is_named_identifier
 from gradless.data.reader import Reader, is_whole, listing
 
@@ -27,23 +29,26 @@ def choose_task(reader: Reader, targets: list[str], task: str | None) -> str:
     )
 
 
-def has_target(reader: Reader, name: str, task: str) -> np.ndarray:
-    cells = reader.cells[name]
+def has_target(reader: Reader, name: str, task: str, classes: Collection[str] | None = None) -> np.ndarray:
+    """Mark the rows with a target. `classes` holds a trained model's labels, spelled loosely."""
     if task == "regression":
-        return ~cells.gaps
+        return ~reader.cells[name].gaps
     labels = reader.words(name, labels=True)
     counts = labels.value_counts()
-    # NA is a class, unless the other labels are numbers, or it is rare and is this file's word for a gap.
     gaps = [
-        word for word in GAPS if word in counts.index and (cells.styles or _is_gap_word(reader, word, counts))
+        word
+        for word in counts.index.intersection(GAPS)
+        if (_marks_gaps(reader, name, word, counts) if classes is None else loosely(word) not in classes)
     ]
     return (labels.notna() & ~labels.isin(gaps)).to_numpy()
 
 
-def _is_gap_word(reader: Reader, word: str, counts: pd.Series) -> bool:
-    if counts[word] >= min(counts.sum() / 10, counts.drop(word).min()):
-        return False
-    return any(cells.styles and cells.among([word]).any() for cells in reader.cells.values())
+def _marks_gaps(reader: Reader, name: str, word: str, counts: pd.Series) -> bool:
+    """NA is a class, unless the other labels are numbers, or it is rare and marks gaps in other columns."""
+    if reader.cells[name].styles:
+        return True
+    rare = counts[word] < min(counts.sum() / 10, counts.drop(word).min() / 2)
+    return rare and any(cells.styles and cells.among([word]).any() for cells in reader.cells.values())
 
 
 def _holds_classes(reader: Reader, name: str) -> bool:

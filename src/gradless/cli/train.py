@@ -1,0 +1,73 @@
+"""`gradless train`: its flags. The work is in training.py, which loads the library."""
+
+import itertools
+from pathlib import Path
+from typing import Annotated, Any
+
+from gradless.cli.options import Data, Json, estimator_options, expand, flag, problem_options
+from gradless.cli.values import parse_hidden, parse_literal, parse_method, parse_settings
+from gradless.data.writing import check_output
+
+
+def new_model_file(name: str) -> str:
+    """A name that is free in the working folder, since only -o may replace a model."""
+    names = (f"{name}{f'-{number}' if number > 1 else ''}.safetensors" for number in itertools.count(1))
+    return next(name for name in names if not Path(name).exists())
+
+
+@expand(reading=problem_options, settings=estimator_options)
+def train(
+    data: Data,
+    output: Annotated[
+        str | None, flag("The model file. By default a new file named after DATA.", "MODEL", "-o", "--output")
+    ] = None,
+    method: Annotated[
+        str | None, flag("See gradless methods; coordinate by default. Or module:Class.", "NAME")
+    ] = None,
+    options: Annotated[
+        list[str] | None, flag("One of the method's options. Repeatable.", "KEY=VALUE", "--set")
+    ] = None,
+    hidden: Annotated[
+        list[str] | None,
+        flag(
+            "Hidden layers, such as 16,8. Given several, as 4/8/16 or by repeating the flag, the best is chosen.",
+            "SIZES",
+            "--hidden",
+        ),
+    ] = None,
+    seed: Annotated[int, flag("Seeds the search and the split; 0 by default.", "N")] = 0,
+    holdout: Annotated[
+        float, flag("The share of rows to score on; 0.2 by default, 0 for no score.", "F")
+    ] = 0.2,
+    resume: Annotated[
+        str | None, flag("Go on from a saved model, with its columns and settings.", "MODEL")
+    ] = None,
+    jobs: Annotated[int | None, flag("Threads; -1 for all cores.", "N", "--jobs", "--n-jobs")] = None,
+    verbose: Annotated[bool, flag("Log the search.", None, "--verbose")] = False,
+    as_json: Json = False,
+    *,
+    reading: dict[str, Any],
+    settings: dict[str, Any],
+) -> None:
+    """Train a network on a table, score it on held-out rows, and save it fitted on all rows.
+
+    Ctrl-C or SIGTERM stops the search and saves the best model so far.
+    """
+    if not 0 <= holdout < 1:
+        raise ValueError(f"--holdout must be at least 0 and below 1, not {holdout}.")
+    if not 0 <= seed < 2**32:
+        raise ValueError(f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
+    check_output(output or new_model_file("model"), [data, resume or data])
+    shapes = parse_hidden(hidden)
+    method_options = {
+        key.rpartition(".")[2]: parse_literal(text) for key, text in parse_settings(options).items()
+    }
+    settings |= {"random_state": seed, "n_jobs": jobs, "verbose": verbose}
+    if method is not None:
+        settings["method"] = parse_method(method)
+
+    from gradless.cli.training import Training
+
+    training = Training.resumed(resume, data, reading) if resume else Training.new(data, reading)
+    training.configure(settings, method_options, shapes)
+    training.run(output or new_model_file(training.problem.name), 0 if resume else holdout, as_json)

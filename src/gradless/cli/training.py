@@ -1,0 +1,224 @@
+"""The work of `gradless train`: fit, save, score and report."""
+
+import signal
+import time
+import warnings
+from typing import Any, Self
+
+import typer
+from sklearn.base import clone
+
+from gradless.cli.console import fit_progress, note, print_json, print_rows
+from gradless.cli.scores import describe_scores, read_labelled, score
+from gradless.compiling import compile_notice
+from gradless.data.cells import loosely, spell
+from gradless.data.encoding import DataWarning
+from gradless.data.layout import count
+from gradless.data.problem import Problem, read_problem
+from gradless.data.reader import listing
+from gradless.estimators import GradlessClassifier, GradlessRegressor
+from gradless.formats.model_file import load, save
+from gradless.methods import resolve_method
+from gradless.studies.folds import Split, hold_out, take_rows
+
+
+class Training:
+    def __init__(self, problem: Problem, model: Any) -> None:
+        self.problem, self.model = problem, model
+        self.shapes: list[tuple[int, ...]] = []
+        self.searching = False  # whether a stop would leave a model worth saving
+        self.signal = 0
+        note(*problem.notes)
+
+    @classmethod
+    def new(cls, data: str, reading: dict[str, Any]) -> Self:
+        problem = read_problem(data, **reading)
+        warnings.simplefilter("ignore", DataWarning)  # the problem's notes have said it all
+        kind = GradlessClassifier if problem.task == "classification" else GradlessRegressor
+        training = cls(problem, kind(categorical=problem.categorical or None))
+        if "task" not in reading and problem.y.ndim == 1 and problem.y.dtype.kind in "if":
+            other = "regression" if problem.task == "classification" else "classification"
+            distinct = count(problem.y.nunique(), "distinct number")
+            note(f"The target has {distinct}, so this is {problem.task}. --task {other} overrules.")
+        return training
+
+    @classmethod
+    def resumed(cls, path: str, data: str, reading: dict[str, Any]) -> Self:
+        if fixed := {"task", "drop", "categorical", "keep", "group"} & set(reading):
+            raise ValueError(
+                f"--{min(fixed)} cannot be used with --resume: the saved model has settled its columns."
+            )
+        model = load(path).set_params(warm_start=True)
+        training = cls(read_labelled(model, data, **reading), model)
+        note(
+            "A resumed model may have seen any of these rows, so none is held out. Use evaluate on new rows."
+        )
+        return training
+
+    def configure(
+        self, settings: dict[str, Any], method_options: dict[str, Any], shapes: list[tuple[int, ...]]
+    ) -> None:
+        if foreign := set(settings) - set(self.model.get_params(deep=False)):
+            raise ValueError(f"--{min(foreign).replace('_', '-')} does not apply to {self.problem.task}.")
+        if len(shapes) > 1 and self.model.warm_start:
+            raise ValueError("--hidden cannot be chosen with --resume: the saved model has its shape.")
+        if shapes:
+            settings["hidden_layer_sizes"] = shapes[0]
+        if isinstance(settings.get("class_weight"), dict):
+            labels = {loosely(spell(label)): label for label in self.problem.y.unique().tolist()}
+            if unknown := [word for word in settings["class_weight"] if loosely(word) not in labels]:
+                raise ValueError(
+                    f"There is no class {unknown[0]!r}. The classes are: {listing(labels.values())}."
+                )
+            settings["class_weight"] = {
+                labels[loosely(word)]: w for word, w in settings["class_weight"].items()
+            }
+        settings["method"] = resolve_method(settings.get("method", self.model.method), **method_options)
+        self.model.set_params(**settings)
+        self.shapes = shapes
+
+    def run(self, output: str, holdout: float, as_json: bool) -> None:
+        """The model on all rows comes before the one for scoring, so that a stop always leaves it saved."""
+        problem, model = self.problem, self.model
+        report: dict[str, Any] = {"held_out": None, "hidden_scores": None}
+        saved = None
+        previous = {number: signal.signal(number, self._stop) for number in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            with compile_notice(
+                lambda: note("Compiling for this machine. That happens once, and takes a few seconds.")
+            ):
+                split = self._split(holdout)
+                if len(self.shapes) > 1:
+                    report["hidden_scores"] = self._choose_shape(split)
+                template, started = clone(model), time.perf_counter()
+                self._fit(model, problem.X, problem.y, f"Training on {count(len(problem.y), 'row')}")
+                report["seconds"] = time.perf_counter() - started
+                model.source_ = problem.source
+                save(model.set_params(warm_start=False), output)
+                saved, self.searching = output, False
+                if split and not self.signal:
+                    report["held_out"] = self._score(template, split)
+        except KeyboardInterrupt:
+            if not saved:
+                note("Stopped before there was a model to save.")
+                raise typer.Exit(128 + (self.signal or signal.SIGINT)) from None
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)
+        (print_json if as_json else _print_report)(self._facts() | report | {"model": saved})
+        if self.signal:
+            note("Stopped early. The best model so far is saved, and --resume goes on from it.")
+            raise typer.Exit(128 + self.signal)
+
+    def _stop(self, number: int, _: Any) -> None:
+        self.signal = number
+        if not self.searching:
+            raise KeyboardInterrupt
+
+    def _fit(self, model: Any, X: Any, y: Any, title: str) -> None:
+        with fit_progress(title) as show:
+
+            def watch(progress: Any) -> bool:
+                self.searching = model is self.model
+                show(progress)
+                return bool(self.signal)
+
+            model.set_params(callback=watch).fit(X, y)
+        if self.signal and not self.searching:
+            raise KeyboardInterrupt
+        if self.signal:
+            model.stop_reason_ = "interrupted"
+        self.searching = model is self.model  # and it stays safe from signals until it is saved
+
+    def _split(self, fraction: float) -> Split | None:
+        problem, regression = self.problem, self.problem.task == "regression"
+        if not fraction:
+            return None
+        try:
+            return hold_out(
+                problem.y,
+                fraction,
+                regression=regression,
+                groups=problem.groups,
+                seed=self.model.random_state,
+            )
+        except ValueError as error:
+            note(f"{error} The model has no held-out score.")
+            return None
+
+    def _choose_shape(self, split: Split | None) -> dict[str, float]:
+        from gradless.studies.selection import choose_hidden_size
+
+        note(
+            f"Choosing among {len(self.shapes)} hidden sizes by cross-validation inside the training rows..."
+        )
+        X, y, groups = (
+            part if split is None or part is None else take_rows(part, split.train)
+            for part in (self.problem.X, self.problem.y, self.problem.groups)
+        )
+        best, scores = choose_hidden_size(
+            self.model, X, y, self.shapes, groups=groups, seed=self.model.random_state
+        )
+        self.model.set_params(hidden_layer_sizes=best)
+        return {",".join(map(str, shape)) or "0": value for shape, value in scores.items()}
+
+    def _score(self, model: Any, split: Split) -> dict[str, Any]:
+        X, y = self.problem.X, self.problem.y
+        title = f"Training again without {count(len(split.test), 'held-out row')}"
+        self._fit(model, take_rows(X, split.train), take_rows(y, split.train), title)
+        return score(model, take_rows(X, split.test), take_rows(y, split.test), take_rows(y, split.train))
+
+    def _facts(self) -> dict[str, Any]:
+        problem, model, encoder = self.problem, self.model, self.model.encoder_
+        return {
+            "data": problem.name,
+            "format": problem.source["form"],
+            "rows": len(problem.y),
+            "numeric_columns": [encoder.name(number.position) for number in encoder.numbers],
+            "categorical_columns": [encoder.name(category.position) for category in encoder.categories],
+            "targets": problem.source["targets"],
+            "task": problem.task,
+            "classes": getattr(model, "classes_", None),
+            "notes": problem.notes,
+            "layers": [encoder.n_inputs, *map(len, model.intercepts_)],
+            "activation": model.activation_,
+            "weights": sum(array.size for array in (*model.coefs_, *model.intercepts_)),
+            "method": model.method.name,
+            "loss_name": model.loss,
+            "loss": model.loss_,
+            "evaluations": model.n_evals_,
+            "stop_reason": model.stop_reason_,
+        }
+
+
+def _print_report(report: dict[str, Any]) -> None:
+    columns = [
+        count(len(report[f"{kind}_columns"]), f"{kind} column")
+        for kind in ("numeric", "categorical")
+        if report[f"{kind}_columns"]
+    ]
+    classes = report["classes"]
+    task = (
+        "regression" if classes is None else f"classification, {len(classes)} classes ({listing(classes, 8)})"
+    )
+    rows = [
+        (
+            "Data",
+            f"{report['data']}: {count(report['rows'], 'row')}, {' and '.join(columns)} ({report['format']})",
+        ),
+        ("Target", f"{listing(report['targets'])}: {task}"),
+        (
+            "Network",
+            f"{'-'.join(map(str, report['layers']))}, {report['activation']}, {count(report['weights'], 'weight')}",
+        ),
+    ]
+    if scores := report["hidden_scores"]:
+        rows.append(
+            ("Hidden sizes", "; ".join(f"{shape} scored {value:.3f}" for shape, value in scores.items()))
+        )
+    effort = f"{count(report['evaluations'], 'evaluation')} in {report['seconds']:.3g} s"
+    rows.append(("Search", f"{report['method']}: {effort} (stop: {report['stop_reason']})"))
+    rows.append(("Training loss", f"{report['loss']:.4g} ({report['loss_name']})"))
+    if held_out := report["held_out"]:
+        rows.append(("Held out", describe_scores(held_out)))
+    print_rows([*rows, ("Saved", f"{report['model']}, fitted on all {count(report['rows'], 'row')}")])

@@ -1,0 +1,145 @@
+"""The commands that use a saved model: predict, evaluate and export."""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Any
+
+from gradless.cli.console import note, print_json, print_rows, to_json
+from gradless.cli.options import Data, Json, ModelFile, expand, flag, reading_options
+from gradless.data.writing import atomic_write, check_output, write_csv
+
+_FORMATS = {".onnx": "onnx", ".h": "c"}
+
+
+@expand(reading=reading_options)
+def predict(
+    model_file: ModelFile,
+    data: Data,
+    proba: Annotated[bool, flag("Add each class's probability.", None, "--proba")] = False,
+    ids: Annotated[list[str] | None, flag("Columns to carry through, as written.", "A,B", "--id")] = None,
+    output: Annotated[
+        str | None, flag("Write here instead of to standard output.", "FILE", "-o", "--output")
+    ] = None,
+    as_json: Json = False,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Predict each row of a table, as CSV. Columns are matched by name."""
+    if output and output != "-":
+        check_output(output, [model_file, data])
+
+    import pandas as pd
+
+    from gradless.data.matching import open_for, read_inputs
+    from gradless.data.sources import ReadOptions
+    from gradless.formats.model_file import load
+    from gradless.formats.parts import predictions
+
+    model = load(model_file)
+    if proba and not hasattr(model, "classes_"):
+        raise ValueError("--proba needs a classifier, and this model does regression.")
+    reader = open_for(model.encoder_, getattr(model, "source_", {}), data, ReadOptions(**reading))
+    carried = [reader.cells[name].text.to_pandas().rename(name) for name in reader.find(ids)]
+    X = read_inputs(reader, model.encoder_)
+    note(*reader.table.notes)
+    table = pd.concat([*carried, predictions(model, X, probabilities=proba)], axis=1)
+    with atomic_write(output) if output and output != "-" else nullcontext(sys.stdout.buffer) as file:
+        if as_json:
+            file.write(to_json(table.to_dict("records")).encode() + b"\n")
+        else:
+            write_csv(table, file)
+
+
+@expand(reading=reading_options)
+def evaluate(
+    model_file: ModelFile,
+    data: Data,
+    target: Annotated[
+        list[str] | None, flag("The column of true values, if not named as in training.", "COLUMN")
+    ] = None,
+    as_json: Json = False,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Score a saved model on a table that holds the true values."""
+    from gradless.cli.scores import describe_scores, read_labelled, score
+    from gradless.formats.model_file import load
+
+    model = load(model_file)
+    problem = read_labelled(model, data, target=target, **reading)
+    note(*problem.notes)
+    scores = score(model, problem.X, problem.y, problem.y)
+    if as_json:
+        print_json(scores)
+        return
+    print_rows([[describe_scores(scores)], [""]])
+    if "classes" in scores:
+        rows = [
+            (
+                c["label"],
+                c["rows"],
+                f"{c['recall']:.1%}",
+                "-" if c["precision"] is None else f"{c['precision']:.1%}",
+            )
+            for c in scores["classes"]
+        ]
+        print_rows([("class", "rows", "recall", "precision"), *rows], "<>>>")
+    else:
+        rows = [
+            (t["name"], f"{t['r2']:.3f}", f"{t['rmse']:.4g}", f"{t['mae']:.4g}") for t in scores["targets"]
+        ]
+        print_rows([("target", "R2", "RMSE", "MAE"), *rows], "<>>>")
+
+
+def export(
+    model_file: ModelFile,
+    output: Annotated[str, flag("The file to write.", "FILE", "-o", "--output")],
+    to: Annotated[str | None, flag("onnx or c. By default the file's suffix tells.", "FORMAT")] = None,
+    name: Annotated[
+        str | None, flag("The prefix of the C names; the file's name by default.", "NAME", "--name")
+    ] = None,
+    test_vectors: Annotated[
+        str | None, flag("Also write rows with their right outputs: a C check for .h, otherwise CSV.", "FILE")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a model as ONNX, or as one C header, with its input encoding and labels."""
+    to = to.lower() if to else _FORMATS.get(Path(output).suffix)
+    if to not in _FORMATS.values():
+        raise ValueError("Say --to onnx or --to c.")
+    check_output(output, [model_file])
+    if test_vectors:
+        check_output(test_vectors, [model_file, output])
+
+    from gradless.formats import c_header, export_onnx, load, vectors
+
+    model = load(model_file)
+    prefix = c_header.prefix(name or Path(output).stem)
+    report: dict[str, Any] = {"file": output, "format": to, "test_vectors": test_vectors}
+    rows = [("Wrote", output)]
+    if to == "c":
+        size = c_header.export_c(model, output, prefix)
+        report |= {"flash_bytes": size.flash, "constant_bytes": size.constants, "ram_bytes": size.ram}
+        rows += [
+            ("Call", f"{prefix}_predict(numbers, texts, outputs)"),
+            (
+                "Flash",
+                f"about {size.flash:,} bytes: {size.constants:,} of constants, and the code without libm",
+            ),
+            ("RAM", f"{size.ram:,} bytes of stack, with the inputs and outputs"),
+        ]
+    else:
+        export_onnx(model, output)
+        report["bytes"] = Path(output).stat().st_size
+        rows.append(("Size", f"{report['bytes']:,} bytes"))
+    if test_vectors:
+        if Path(test_vectors).suffix in (".h", ".c"):
+            vectors.write_c_vectors(model, test_vectors, prefix)
+        else:
+            vectors.write_csv_vectors(model, test_vectors)
+        rows.append(("Test vectors", test_vectors))
+    if as_json:
+        print_json(report)
+    else:
+        print_rows(rows)

@@ -1,0 +1,137 @@
+"""Export to C: one C99 header that allocates nothing and needs only math.h."""
+
+import re
+import textwrap
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gradless import __version__
+from gradless.data.cells import DATE_STYLES, GAPS
+from gradless.data.scaling import INPUT_LIMIT
+from gradless.data.writing import PathLike, atomic_write
+from gradless.formats.parts import layers_of, target_names
+from gradless.network.activations import HUGE
+
+_INTEGERS = {"int8": "signed char", "int16": "short", "int32": "long"}
+_POINTER = 4  # bytes, on a 32-bit microcontroller
+
+
+class Footprint(NamedTuple):
+    """Bytes. The constants and buffers are counted, and the code is an estimate that leaves out libm."""
+
+    constants: int
+    code: int
+    ram: int
+
+    @property
+    def flash(self) -> int:
+        return self.constants + self.code
+
+
+def export_c(model: Any, path: PathLike, name: str | None = None) -> Footprint:
+    """Write a fitted estimator as a C header. `name` prefixes its identifiers, and defaults to the file's."""
+    layers, encoder = layers_of(model), model.encoder_
+    real = real_type(model)
+    labels = [str(label) for label in getattr(model, "classes_", ())]
+    words = [(word, code) for _, levels in encoder.categories for word, code in _spellings(levels)]
+    # Layers take turns in two buffers. One logit is widened to two, and so needs a spare place.
+    sizes = [encoder.n_inputs, *(len(layer.biases) for layer in layers)]
+    buffers = [max(*sizes[start::2], 2) for start in (0, 1)]
+    render(
+        "model.h.jinja",
+        path,
+        name=prefix(name or Path(path).stem),
+        model=model,
+        real=real,
+        encoder=encoder,
+        layers=layers,
+        labels=labels,
+        targets=target_names(model),
+        words=words,
+        word_counts=[len(_spellings(levels)) for _, levels in encoder.categories],
+        buffers=buffers,
+        weight_type=_weight_type(layers),
+    )
+
+    real_bytes, weight_bytes = np.dtype(real == "double" and float or np.float32).itemsize, 4
+    if all(layer.step for layer in layers):
+        weight_bytes = max(layer.weights.itemsize for layer in layers)
+    outputs = len(labels) or sizes[-1]
+    constants = sum(weight_bytes * layer.weights.size + 4 * len(layer.biases) for layer in layers)
+    constants += real_bytes * (3 * len(encoder.numbers) + (0 if labels else 2 * outputs)) + 4 * len(
+        encoder.scaler.flagged
+    )
+    constants += sum(len(text.encode()) + 1 + _POINTER for text in (*labels, *(word for word, _ in words)))
+    constants += 4 * len(words)
+    code = 500 + 50 * len(layers) + (200 + 60 * len(encoder.categories) if words else 0)
+    ram = (
+        4 * sum(buffers) + real_bytes * (len(encoder.numbers) + outputs) + _POINTER * len(encoder.categories)
+    )
+    return Footprint(constants, code, ram)
+
+
+def prefix(name: str) -> str:
+    name = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")
+    return name if name[:1].isalpha() else f"model_{name}".rstrip("_")
+
+
+def real_type(model: Any) -> str:
+    """The C type of inputs and outputs: float, unless its rounding would show, as it does for timestamps."""
+    scaler = model.encoder_.scaler
+    offset, scale = scaler.offset, scaler.scale
+    if hasattr(model, "target_scale_"):
+        offset, scale = np.append(offset, model.target_offset_), np.append(scale, 1 / model.target_scale_)
+    sizes = np.abs(np.concatenate([offset, scale, scaler.fill]))
+    in_range = ((sizes < 1e30) & ((sizes > 1e-30) | (sizes == 0))).all()
+    return "float" if in_range and (np.abs(offset * scale) < 50).all() else "double"
+
+
+def _weight_type(layers: list[Any]) -> str:
+    if all(layer.step for layer in layers):
+        return _INTEGERS[np.result_type(*(layer.weights for layer in layers)).name]
+    return "float"
+
+
+def _spellings(levels: tuple[str, ...]) -> list[tuple[str, int]]:
+    return [(word, code) for code, level in enumerate(levels) for word in ([level] if level else GAPS)]
+
+
+def render(template: str, path: PathLike, **values: Any) -> None:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"quoted": _string, "number": _number, "numbers": _numbers}
+    constants = {"version": __version__, "input_limit": INPUT_LIMIT, "huge": HUGE, "date_styles": DATE_STYLES}
+    with atomic_write(path) as file:
+        file.write(environment.get_template(template).render(**values, **constants).encode("ascii"))
+
+
+def _string(text: object) -> str:
+    """A UTF-8 string literal that is safe inside a comment too: no *, trigraph or line end survives."""
+    plain = lambda byte: 32 <= byte < 127 and chr(byte) not in '"\\*?'  # noqa: E731
+    return '"' + "".join(chr(byte) if plain(byte) else f"\\{byte:03o}" for byte in str(text).encode()) + '"'
+
+
+def _number(value: float, kind: str = "float") -> str:
+    if np.isnan(value):
+        return "NAN"
+    if kind == "float":
+        return f"{np.float32(value)!s}f"
+    return repr(float(value)) if kind == "double" else str(int(value))
+
+
+def _numbers(values: Iterable[float], kind: str = "float") -> str:
+    text = ", ".join(_number(value, kind) for value in np.ravel(np.asarray(values)))
+    if len(text) < 60:
+        return f"{{{text}}}"
+    lines = textwrap.wrap(text, 100, break_on_hyphens=False, break_long_words=False)
+    return "{\n    " + "\n    ".join(lines) + "\n}"

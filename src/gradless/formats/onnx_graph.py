@@ -1,0 +1,161 @@
+"""Export to ONNX: the input encoding, the network and the labels in one graph."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from gradless import __version__
+from gradless.data.cells import GAPS
+from gradless.data.encoding import Encoder
+from gradless.data.scaling import INPUT_LIMIT
+from gradless.data.writing import PathLike, atomic_write
+from gradless.formats.parts import layers_of, target_names
+from gradless.network.activations import HUGE
+
+_OPSET, _ML_OPSET, _IR_VERSION = 13, 2, 7  # old enough for any runtime since 2020
+
+
+def export_onnx(model: Any, path: PathLike) -> None:
+    """Write a fitted estimator as ONNX. See docs/export.md for the graph's inputs and outputs."""
+    layers, encoder, graph = layers_of(model), model.encoder_, _Graph()
+    signal = graph.add("Concat", *_numbers(graph, encoder), *_categories(graph, encoder), axis=1)
+    for index, (weights, biases, step) in enumerate(layers):
+        if index:
+            signal = _activate(graph, model.activation_, signal)
+        matrix = (
+            graph.add("Mul", graph.cast(weights, np.float32), np.float32(step))
+            if step
+            else np.float32(weights)
+        )
+        signal = graph.add("Gemm", signal, matrix, np.float32(biases))
+    metadata = {
+        "numbers": [encoder.name(number.position) for number in encoder.numbers],
+        "texts": [encoder.name(category.position) for category in encoder.categories],
+        "targets": target_names(model),
+    }
+    if model.out_activation_ == "identity":
+        scaled = graph.add("Mul", graph.cast(signal, np.float64), model.target_scale_)
+        graph.output(
+            "prediction", graph.add("Add", scaled, model.target_offset_), np.float64, len(metadata["targets"])
+        )
+    else:
+        metadata["classes"] = _classify(graph, model, signal).tolist()
+    with atomic_write(path) as file:
+        file.write(graph.finish(metadata))
+
+
+def _numbers(graph: "_Graph", encoder: Encoder) -> list[str]:
+    if not encoder.numbers:
+        return []
+    scaler = encoder.scaler
+    values = graph.input("numbers", np.float64, len(encoder.numbers))
+    gaps = graph.add("Not", graph.add("Equal", values, values))
+    centred = graph.add("Sub", graph.add("Where", gaps, scaler.fill, values), scaler.offset)
+    scaled = graph.cast(graph.add("Mul", centred, scaler.scale), np.float32)
+    parts = [graph.add("Clip", scaled, np.float32(-INPUT_LIMIT), np.float32(INPUT_LIMIT))]
+    if len(scaler.flagged):
+        parts.append(graph.add("Gather", graph.cast(gaps, np.float32), np.int64(scaler.flagged), axis=1))
+    return parts
+
+
+def _categories(graph: "_Graph", encoder: Encoder) -> list[str]:
+    if not encoder.categories:
+        return []
+    texts, parts = graph.input("texts", object, len(encoder.categories)), []
+    for column, (_, levels) in enumerate(encoder.categories):
+        codes = {level: code for code, level in enumerate(levels)}
+        for code, level in enumerate(levels):
+            for spelling in (level.lower(), level.upper(), level.title()) if level else GAPS:
+                if not (level and spelling in GAPS):
+                    codes.setdefault(spelling, code)
+        words = graph.add("Gather", texts, np.array([column], np.int64), axis=1)
+        found = graph.add(
+            "LabelEncoder",
+            words,
+            domain="ai.onnx.ml",
+            keys_strings=list(codes),
+            values_int64s=list(codes.values()),
+            default_int64=-1,
+        )
+        parts.append(
+            graph.cast(graph.add("Equal", found, np.arange(len(levels), dtype=np.int64)), np.float32)
+        )
+    return parts
+
+
+def _activate(graph: "_Graph", activation: str, signal: str) -> str:
+    if activation == "step":
+        return graph.cast(graph.add("Greater", signal, np.float32(0)), np.float32)
+    if activation in ("relu", "identity"):
+        return graph.add("Clip", signal, np.float32(0 if activation == "relu" else -HUGE), np.float32(HUGE))
+    return graph.add({"tanh": "Tanh", "logistic": "Sigmoid"}[activation], signal)
+
+
+def _classify(graph: "_Graph", model: Any, logits: str) -> np.ndarray:
+    if model.out_activation_ == "logistic":
+        logits = graph.add("Mul", logits, np.array([0, 1], np.float32))
+    numeric = {"b": bool, "i": np.int64, "u": np.int64, "f": np.float64}.get(model.classes_.dtype.kind)
+    labels = model.classes_.astype(numeric) if numeric else model.classes_.astype(str).astype(object)
+    graph.output(
+        "label", graph.add("Gather", labels, graph.add("ArgMax", logits, axis=1, keepdims=0)), labels.dtype
+    )
+    if model.out_activation_ == "sigmoids":  # as logarithms, which cannot all underflow
+        logits = graph.add("Neg", graph.add("Softplus", graph.add("Neg", logits)))
+    graph.output("probabilities", graph.add("Softmax", logits, axis=1), np.float32, len(labels))
+    return labels
+
+
+class _Graph:
+    """Collects nodes. An operand is a value's name, or an array that becomes a constant."""
+
+    def __init__(self) -> None:
+        try:
+            import onnx
+        except ImportError:
+            raise ImportError("Export to ONNX needs the onnx package: pip install onnx") from None
+        self.onnx, self.graph = onnx, onnx.GraphProto(name="gradless")
+
+    def input(self, name: str, kind: Any, width: int) -> str:
+        self.graph.input.append(
+            self.onnx.helper.make_tensor_value_info(name, self._type(kind), ["rows", width])
+        )
+        return name
+
+    def output(self, name: str, value: str, kind: Any, *width: int) -> None:
+        self.graph.node.append(self.onnx.helper.make_node("Identity", [value], [name]))
+        self.graph.output.append(
+            self.onnx.helper.make_tensor_value_info(name, self._type(kind), ["rows", *width])
+        )
+
+    def add(self, operator: str, *operands: Any, **attributes: Any) -> str:
+        names = [operand if isinstance(operand, str) else self._constant(operand) for operand in operands]
+        result = f"{operator.lower()}{len(self.graph.node)}"
+        self.graph.node.append(self.onnx.helper.make_node(operator, names, [result], **attributes))
+        return result
+
+    def cast(self, operand: Any, kind: Any) -> str:
+        return self.add("Cast", operand, to=self._type(kind))
+
+    def finish(self, metadata: dict[str, Any]) -> bytes:
+        helper = self.onnx.helper
+        domains = {node.domain for node in self.graph.node}
+        opsets = [helper.make_opsetid(domain, _ML_OPSET if domain else _OPSET) for domain in sorted(domains)]
+        model = helper.make_model(
+            self.graph,
+            opset_imports=opsets,
+            ir_version=_IR_VERSION,
+            producer_name="gradless",
+            producer_version=__version__,
+        )
+        helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
+        self.onnx.checker.check_model(model)
+        return model.SerializeToString()
+
+    def _constant(self, array: Any) -> str:
+        name = f"constant{len(self.graph.initializer)}"
+        self.graph.initializer.append(self.onnx.numpy_helper.from_array(np.asarray(array), name))
+        return name
+
+    def _type(self, kind: Any) -> int:
+        return self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(kind))
