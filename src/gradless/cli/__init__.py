@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import gradless
-from gradless.cli import listings
+from gradless.cli import listings, train, using
 from gradless.cli.console import note, warnings_as_notes
 
 app = typer.Typer(
@@ -17,6 +17,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+app.command()(train.train)
+app.command()(using.predict)
+app.command()(using.evaluate)
+app.command()(using.export)
 app.command()(listings.methods)
 app.command()(listings.datasets)
 

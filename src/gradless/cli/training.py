@@ -11,11 +11,11 @@ from sklearn.base import clone
 from gradless.cli.console import fit_progress, note, print_json, print_rows
 from gradless.cli.scores import describe_scores, read_labelled, score
 from gradless.compiling import compile_notice
-from gradless.data.cells import loosely, spell
 from gradless.data.encoding import DataWarning
 from gradless.data.layout import count
 from gradless.data.problem import Problem, read_problem
 from gradless.data.reader import listing
+from gradless.data.targets import key_by_label
 from gradless.estimators import GradlessClassifier, GradlessRegressor
 from gradless.formats.model_file import load, save
 from gradless.methods import resolve_method
@@ -65,14 +65,7 @@ class Training:
         if shapes:
             settings["hidden_layer_sizes"] = shapes[0]
         if isinstance(settings.get("class_weight"), dict):
-            labels = {loosely(spell(label)): label for label in self.problem.y.unique().tolist()}
-            if unknown := [word for word in settings["class_weight"] if loosely(word) not in labels]:
-                raise ValueError(
-                    f"There is no class {unknown[0]!r}. The classes are: {listing(labels.values())}."
-                )
-            settings["class_weight"] = {
-                labels[loosely(word)]: w for word, w in settings["class_weight"].items()
-            }
+            settings["class_weight"] = key_by_label(settings["class_weight"], self.problem.y)
         settings["method"] = resolve_method(settings.get("method", self.model.method), **method_options)
         self.model.set_params(**settings)
         self.shapes = shapes

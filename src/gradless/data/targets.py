@@ -1,11 +1,12 @@
 """Reading the target: whether it holds classes or quantities, and which rows have one."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gradless.data.cells import DATE_STYLES, GAPS, loosely
+from gradless.data.cells import DATE_STYLES, GAPS, loosely, spell
 from gradless.data.identifiers import counts_rows, is_free_text, is_named_identifier
 from gradless.data.reader import Reader, is_whole, listing
 
@@ -43,6 +44,14 @@ def has_target(reader: Reader, name: str, task: str, classes: Collection[str] | 
     return (labels.notna() & ~labels.isin(gaps)).to_numpy()
 
 
+def key_by_label(typed: dict[str, Any], y: pd.Series) -> dict[Any, Any]:
+    """Replace keys as someone typed them, such as "1" or "YES", by the labels of `y`."""
+    labels = {loosely(spell(label)): label for label in y.unique().tolist()}
+    if unknown := [word for word in typed if loosely(word) not in labels]:
+        raise ValueError(f"There is no class {unknown[0]!r}. The classes are: {listing(labels.values())}.")
+    return {labels[loosely(word)]: value for word, value in typed.items()}
+
+
 def _marks_gaps(reader: Reader, name: str, word: str, counts: pd.Series) -> bool:
     """NA is a class, unless the other labels are numbers, or it is rare and marks gaps in other columns."""
     if reader.cells[name].styles:
@@ -57,7 +66,11 @@ def _holds_classes(reader: Reader, name: str) -> bool:
         return True
     if len(cells.text.filter(~cells.gaps).unique()) <= 2:
         return True
-    values = reader.values(name).dropna()
+    return numbers_are_classes(reader.values(name).dropna())
+
+
+def numbers_are_classes(values: pd.Series) -> bool:
+    """Whether a numeric target holds class codes, and not quantities."""
     counts = values.value_counts()
     if len(counts) == 2 or not is_whole(values):
         return len(counts) == 2
