@@ -48,7 +48,7 @@ class Search:
         self._slice = 1
         self._loop = _entry_point(type(self.method), self.state, self.run)
         self._arguments = _prepared(self.state), _prepared(self.run)
-        self._is_sequential = len(self.run.points) == 1  # then Python is spared the slow reading of a record
+        self._answered = self._status.base["answered"].data  # ten times as quick to read as the record
         self.use(objective)
 
     def use(self, objective: CompiledObjective | BatchObjective | None) -> None:
@@ -63,13 +63,10 @@ class Search:
 
     def tell(self, values: Sequence[float] | Vector) -> NDArray[np.float64]:
         """Give the values of the first points that `ask` returned, and ask again."""
-        if self._is_sequential and len(values):
-            self.run.values[0] = values[0]
-            return self.run.points[: self._enter(1)]
-        first = int(self._status["answered"])
+        first = self._answered[0]
         self.run.values[first : first + len(values)] = values
         wanted = self._enter(len(values))
-        first = int(self._status["answered"])
+        first = self._answered[0]
         return self.run.points[first : first + wanted]
 
     def advance(self, until: int, at_most: int | None = None) -> None:
@@ -94,7 +91,7 @@ class Search:
     def _feed(self, objective: BatchObjective, wanted: int, count: int) -> None:
         status, points, values = self._status, self.run.points, self.run.values
         while wanted and count > 0:
-            first = 0 if self._is_sequential else int(status["answered"])
+            first = self._answered[0]
             values[first : first + wanted] = objective(points[first : first + wanted])
             count -= wanted
             wanted = self._enter(wanted)
