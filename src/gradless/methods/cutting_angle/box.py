@@ -74,7 +74,7 @@ def ask(state: State, run: Run) -> int:
         corner, key = _next_corner(state, run)
         if corner < 0:
             return 0
-        polish.begin_if_due(state.polish, run)
+        polish.begin_if_due(state.polish, run, own.certified)
         if not state.polish.own.active:
             own.last_corner = corner
             for i in range(len(samples.widths)):

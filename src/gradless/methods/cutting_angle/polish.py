@@ -10,7 +10,8 @@ from gradless.search import Run
 from gradless.search.space import Vector
 
 PERIOD = 10  # the saw-tooth's points between two chances to polish, for each variable
-EDGE = 0.02  # of the first simplex, as a fraction of the box
+SHARE = 0.5  # of the evaluations, that the saw-tooth keeps
+EDGE = 0.1  # of the first simplex, as a fraction of the box
 
 # A polish ends at this size, or after this many evaluations for each variable. One that has found the best
 # point so far goes further.
@@ -21,43 +22,44 @@ LEADER_SIZE, LEADER_EVALS = 1e-11, 500
 class Polish(NamedTuple):
     own: Scalars
     simplex: Simplex
-    record: Vector  # the best point that the saw-tooth chose
+    candidate: Vector  # the best point that the saw-tooth has chosen since the last polish
 
     @classmethod
     def idle(cls, size: int, enabled: bool) -> Self:
-        own = scalars(enabled=enabled, active=False, offered=0, record=np.inf, is_new=False, evaluations=0)
+        own = scalars(enabled=enabled, active=False, offered=0, value=np.inf, record=np.inf, evaluations=0)
         return cls(own, begin_simplex(np.zeros((size + 1, size)), 1.0, 2.0, 0.5, 0.5), np.zeros(size))
 
 
 @inline
 def offer(polish: Polish, point: Vector, value: float) -> None:
     """Take note of a point that the saw-tooth chose."""
-    own = polish.own
-    own.offered += 1
-    if value < own.record:
-        own.record, own.is_new = value, True
+    polish.own.offered += 1
+    if value < polish.own.value:
+        polish.own.value = value
         for i in range(len(point)):
-            polish.record[i] = point[i]
+            polish.candidate[i] = point[i]
 
 
 @inline
-def begin_if_due(polish: Polish, run: Run) -> None:
-    own, simplex, size = polish.own, polish.simplex, len(polish.record)
-    if not (own.enabled and own.is_new and own.offered % (PERIOD * size) == 0):
+def begin_if_due(polish: Polish, run: Run, records_only: bool) -> None:
+    """Polish a record among the saw-tooth's points, or any candidate while polishing is within its share."""
+    own, simplex, size = polish.own, polish.simplex, len(polish.candidate)
+    has_share = not records_only and own.offered > SHARE * run.status.evaluations
+    if not (own.enabled and own.offered % (PERIOD * size) == 0 and own.value < (np.inf if has_share else own.record)):
         return
-    own.active, own.is_new, own.evaluations = True, False, 0
     survey_about_best(simplex)
-    simplex.values[0] = own.record
+    simplex.values[0], own.record = own.value, min(own.record, own.value)
+    own.active, own.value, own.evaluations = True, np.inf, 0
     for i in range(size):
         for row in range(size + 1):
-            simplex.vertices[row, i] = polish.record[i]
+            simplex.vertices[row, i] = polish.candidate[i]
         edge = EDGE * (run.upper[i] - run.lower[i])
-        simplex.vertices[i + 1, i] += edge if polish.record[i] + edge <= run.upper[i] else -edge
+        simplex.vertices[i + 1, i] += edge if polish.candidate[i] + edge <= run.upper[i] else -edge
 
 
 @inline
 def tell_polish(polish: Polish, run: Run) -> None:
-    own, simplex, size = polish.own, polish.simplex, len(polish.record)
+    own, simplex, size = polish.own, polish.simplex, len(polish.candidate)
     own.evaluations += 1
     if not tell_simplex(simplex, run):
         return
