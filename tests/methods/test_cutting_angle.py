@@ -142,7 +142,10 @@ def test_a_well_that_only_the_polish_finds_withdraws_the_certificate():
         return distance**2 - max(0.0, 1 - distance / 1e-5)
 
     with pytest.warns(RuntimeWarning, match="contradicts"):
-        assert minimize(fun, bounds=[(0, 1)], method=CuttingAngle(lipschitz=5), max_evals=500).lower_bound is None
+        assert (
+            minimize(fun, bounds=[(0, 1)], method=CuttingAngle(lipschitz=5), max_evals=500).lower_bound
+            is None
+        )
 
 
 def test_a_value_that_is_not_finite_withdraws_the_certificate():
@@ -164,7 +167,9 @@ def test_an_adapted_constant_finds_the_minimum_in_any_unit_and_gives_no_bound(un
 @pytest.mark.parametrize("d", [1, 2, 3])
 def test_a_constant_function_gets_distinct_points(d):
     seen = []
-    minimize(recording(lambda x: 1.0, seen), bounds=[(0, 1)] * d, method=CuttingAngle(polish=False), max_evals=200)
+    minimize(
+        recording(lambda x: 1.0, seen), bounds=[(0, 1)] * d, method=CuttingAngle(polish=False), max_evals=200
+    )
     assert len(np.unique(seen, axis=0)) == 200
 
 
@@ -212,5 +217,7 @@ def test_blocks_stay_inside_groups_and_on_the_grid():
 @pytest.mark.parametrize("block_size", [1, 2])
 def test_blocks_reach_a_far_minimum_precisely(block_size):
     goal = np.linspace(-1000, 1000, 21)
-    result = minimize(lambda x: np.sum((x - goal) ** 2), np.zeros(21), method=CuttingAngle(block_size=block_size))
+    result = minimize(
+        lambda x: np.sum((x - goal) ** 2), np.zeros(21), method=CuttingAngle(block_size=block_size)
+    )
     assert result.x == pytest.approx(goal, abs=1e-6)

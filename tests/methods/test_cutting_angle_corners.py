@@ -179,4 +179,6 @@ def test_the_steepest_slope_matches_a_comparison_of_all_pairs(metric, d):
     }[metric]
     pairs = (values[:, None] - values) / (distance + np.eye(len(y)))
     expected = [pairs[:count, :count].max() for count in range(1, len(y) + 1)]
-    np.testing.assert_allclose(_steepest_after_each(samples, slopes.NORMS.get(metric, slopes.GAUGE)), expected)
+    np.testing.assert_allclose(
+        _steepest_after_each(samples, slopes.NORMS.get(metric, slopes.GAUGE)), expected
+    )
