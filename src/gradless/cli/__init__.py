@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import gradless
-from gradless.cli import listings, train, using
+from gradless.cli import compare, listings, reproduce, train, using
 from gradless.cli.console import note, warnings_as_notes
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ app.command()(train.train)
 app.command()(using.predict)
 app.command()(using.evaluate)
 app.command()(using.export)
+app.command()(compare.compare)
+app.command()(reproduce.reproduce)
 app.command()(listings.methods)
 app.command()(listings.datasets)
 

@@ -1,7 +1,7 @@
 """Split rows into training and test rows, keeping class shares equal and groups whole.
 
-scikit-learn's splitters refuse or warn about a class with fewer rows than folds, and its grouped one loops over
-the groups in Python. Here the groups (single rows, if there are none) are put in one order and dealt like cards.
+scikit-learn's splitters refuse or warn about a class with fewer rows than folds, and its grouped one loops
+in Python. Here the groups (single rows, if there are none) are put in one order and dealt like cards.
 """
 
 from typing import Any, NamedTuple

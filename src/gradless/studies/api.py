@@ -1,0 +1,129 @@
+"""`compare` and `reproduce`."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gradless.search.limits import Limits, check_count
+from gradless.studies.datasets import as_datasets
+from gradless.studies.entrants import as_shapes, make_entrants
+from gradless.studies.papers import ghosh, kocer
+from gradless.studies.papers.reproduction import PAPERS
+from gradless.studies.plan import Design, Trial
+from gradless.studies.runner import Progress, run_trials
+from gradless.studies.study import Study
+
+DEFAULT_METHODS = ("coordinate", "annealing", "genetic", "backprop", "linear")
+DEFAULT_EVALUATIONS = 20_000
+
+Folder = str | os.PathLike[str] | None
+
+
+def compare(
+    datasets: Any,
+    methods: Any = DEFAULT_METHODS,
+    *,
+    out: Folder = None,
+    max_evals: int | None = None,
+    max_time: float | None = None,
+    folds: int = 10,
+    repeats: int = 1,
+    seed: int = 0,
+    hidden_choices: Sequence[int | Sequence[int]] = (),
+    target: Any = None,
+    group: Any = None,
+    task: str | None = None,
+    jobs: int = 1,
+    dask: str | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Study:
+    """Cross-validate every method on every dataset, with the same folds, seeds and budget.
+
+    Parameters
+    ----------
+    datasets
+        A bundled name, a path, a data frame or a pair `(X, y)`; a list of those; or a dict of them by name.
+    methods
+        A name (`"backprop"`, `"linear"` and `"module:Class"` too), a settings object, your own class, or a
+        dict of estimator parameters such as `{"method": "random", "output_layer": "least-squares"}`; a list
+        of those; or a dict of them by label.
+    out
+        The study's folder. Runs are stored there as they finish and are reused, and the report goes there.
+    max_evals, max_time
+        The budget of one fit, in evaluations or in CPU seconds. The default is 20,000 evaluations.
+    hidden_choices
+        Hidden sizes, such as `[4, 8, (16, 8)]`, to choose from inside each run's training rows.
+    target, task
+        The column to predict (by default the last), and `"classification"` or `"regression"` to overrule.
+    group
+        A column, or a value for each row. Rows that share a value stay in one fold. The column is no input.
+    jobs, dask
+        The number of cores to use (-1 for all), or the address of a Dask scheduler.
+    progress
+        Called with the number of runs that have ended, and the number of all runs.
+    **settings
+        Estimator parameters for every method, such as `hidden_layer_sizes=(16,)` or `activation="tanh"`.
+
+    >>> study = compare("iris", ["coordinate", "random"], max_evals=2_000)
+    >>> len(study.runs)
+    20
+    """
+    if max_evals is not None and max_time is not None:
+        raise ValueError("Give the budget in evaluations or in seconds, not both.")
+    if hidden_choices and "hidden_layer_sizes" in settings:
+        raise ValueError("Give one hidden size or several to choose from, not both.")
+    if "random_state" in settings or "method" in settings:
+        raise ValueError("A comparison takes `seed` and `methods`, not `random_state` or `method`.")
+    limits = Limits(max_evals=DEFAULT_EVALUATIONS if max_evals is None else max_evals, max_time=max_time)
+    budget = {"max_evals": limits.max_evals} if max_time is None else {"max_time": float(max_time)}
+    design = Design(
+        check_count("folds", folds, 2), check_count("repeats", repeats), check_count("seed", seed, 0)
+    )
+    columns = {name: settings.pop(name, None) for name in ("drop", "categorical")}
+    entrants = make_entrants(methods, settings | budget, as_shapes(hidden_choices))
+    tables = as_datasets(datasets, target=target, group=group, task=task, **columns)
+    trials = [Trial(dataset, entrant, design) for dataset in tables for entrant in entrants]
+    return _study(trials, out, jobs=jobs, dask=dask, progress=progress)
+
+
+def reproduce(
+    paper: str | None = None,
+    *,
+    out: Folder = None,
+    diabetes: Any = None,
+    seed: int = 0,
+    jobs: int = -1,
+    dask: str | None = None,
+    progress: Progress | None = None,
+) -> Study:
+    """Repeat the experiments of `"ghosh"`, of `"kocer"`, or by default of both.
+
+    `diabetes` is your own copy of the Pima table, for Ghosh's fourth row. The rest is as for `compare`.
+    """
+    if paper is not None and paper not in PAPERS:
+        raise ValueError(f"There is no paper {paper!r}. Choose ghosh or kocer, or neither for both.")
+    papers = [paper] if paper else list(PAPERS)
+    if diabetes is not None:
+        if "ghosh" not in papers:
+            raise ValueError("Only Ghosh's paper uses the diabetes table.")
+        (diabetes,) = as_datasets([diabetes], task="classification")
+        if (shape := (diabetes.X.shape[1], len(set(diabetes.y)))) != (8, 2):
+            raise ValueError(
+                "The diabetes table has 8 features and 2 classes, but this has {} and {}.".format(*shape)
+            )
+        diabetes = replace(diabetes, name="diabetes")
+    seed = check_count("seed", seed, 0)
+    trials = ghosh.trials(seed, diabetes) if "ghosh" in papers else []
+    trials += kocer.trials(seed) if "kocer" in papers else []
+    return _study(trials, out, jobs=jobs, dask=dask, progress=progress, notes={"papers": papers})
+
+
+def _study(trials: list[Trial], out: Folder, **options: Any) -> Study:
+    folder = None if out is None else Path(out)
+    study = Study(*run_trials(trials, folder, **options))
+    if folder is not None:
+        study.write(folder)
+    return study

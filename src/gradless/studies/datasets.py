@@ -1,0 +1,180 @@
+"""From the ways in which a user gives data to the tables of a study."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gradless.data import load_dataset
+from gradless.data.cells import loosely
+from gradless.data.problem import Problem, read_problem
+from gradless.data.targets import TASKS, numbers_are_classes
+from gradless.studies.fingerprints import fingerprint
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Raw rows. `settings` are the estimator parameters that name this table's columns."""
+
+    name: str
+    X: pd.DataFrame | np.ndarray
+    y: np.ndarray
+    regression: bool
+    target: str
+    groups: np.ndarray | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    path: Path | None = None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint([self.X, self.y, self.regression, self.groups, self.settings])
+
+    def by_label(self, values: Mapping[Any, Any]) -> dict[Any, Any]:
+        """Key `values` by this table's own labels, which a user may have typed as text."""
+        labels = {loosely(str(label)): label for label in pd.unique(self.y)}
+        if unknown := [word for word in values if loosely(str(word)) not in labels]:
+            raise ValueError(f"{self.name} has no class {unknown[0]!r}.")
+        return {labels[loosely(str(word))]: value for word, value in values.items()}
+
+    def describe(self) -> dict[str, Any]:
+        """Return what the report needs, as JSON values."""
+        classes = None if self.regression else pd.Series(self.y).astype(str).value_counts().to_dict()
+        return {
+            "name": self.name,
+            "rows": len(self.y),
+            "columns": [str(name) for name in getattr(self.X, "columns", range(self.X.shape[1]))],
+            "target": self.target,
+            "classes": classes,
+            "groups": None if self.groups is None else int(self.groups.max()) + 1,
+            "notes": list(self.notes),
+        }
+
+
+def bundled(name: str) -> Dataset:
+    """Return a bundled table with every column as a number, whatever files the working folder has."""
+    return _from_memory(name, load_dataset(name))
+
+
+def as_datasets(sources: Any, **options: Any) -> list[Dataset]:
+    """Read one dataset, a list of them, or a dict of them by name. `options` are those of `read_problem`."""
+    options = {name: value for name, value in options.items() if value is not None}
+    if isinstance(sources, Mapping):
+        datasets = [
+            replace(_dataset(str(name), source, options), name=str(name)) for name, source in sources.items()
+        ]
+    elif isinstance(sources, list | tuple) and not _is_pair(sources):
+        datasets = [_dataset(f"data {place}", source, options) for place, source in enumerate(sources, 1)]
+    else:
+        datasets = [_dataset("data", sources, options)]
+    if not datasets:
+        raise ValueError("There is no dataset to compare on.")
+
+    uses = Counter(dataset.name for dataset in datasets)
+    datasets = [replace(d, name=str(d.path)) if uses[d.name] > 1 and d.path else d for d in datasets]
+    name, count = Counter(dataset.name for dataset in datasets).most_common(1)[0]
+    if count > 1:
+        raise ValueError(f"The dataset {name} is listed twice.")
+    return datasets
+
+
+def _is_pair(source: Any) -> bool:
+    """Tell `(X, y)` from two datasets."""
+    if len(source) != 2 or isinstance(source[0], str | os.PathLike | Problem | Dataset | tuple):
+        return False
+    return not (isinstance(source, list) and isinstance(source[1], pd.DataFrame | tuple | str | os.PathLike))
+
+
+def _dataset(name: str, source: Any, options: dict[str, Any]) -> Dataset:
+    if isinstance(source, Dataset):
+        return source
+    if isinstance(source, Problem):
+        return _from_problem(source, None)
+    try:
+        if isinstance(source, str | os.PathLike):
+            name = os.fspath(source)
+            if not isinstance(options.get("group", ""), str | int):
+                raise ValueError("For a file, `group` must name a column.")
+            return _from_problem(read_problem(source, **options), Path(source))
+        return _from_memory(name, source, **options)
+    except ValueError as error:
+        raise ValueError(str(error) if name in str(error).split() else f"{name}: {error}") from None
+
+
+def _from_problem(problem: Problem, path: Path | None) -> Dataset:
+    return Dataset(
+        problem.name,
+        problem.X,
+        problem.y.to_numpy(),
+        problem.task == "regression",
+        ", ".join(problem.source["targets"]),
+        problem.groups,
+        {"categorical": problem.categorical} if problem.categorical else {},
+        tuple(problem.notes),
+        path,
+    )
+
+
+def _from_memory(
+    name: str, source: Any, target: Any = None, task: str | None = None, group: Any = None, **settings: Any
+) -> Dataset:
+    if task not in (None, *TASKS):
+        raise ValueError(f"task must be 'classification' or 'regression', not {task!r}.")
+    if isinstance(source, pd.DataFrame):
+        X, y = source, None
+    elif isinstance(source, tuple | list) and len(source) == 2:
+        X, y = source
+        X = X if isinstance(X, pd.DataFrame) else np.asarray(X)
+    else:
+        raise TypeError(f"A dataset is a name, a path, a data frame or (X, y), not {type(source).__name__}.")
+    if X.ndim != 2:
+        raise ValueError(f"X must have rows and columns, but its shape is {X.shape}.")
+
+    if group is not None and np.ndim(group) == 0:
+        X, group = _take_out(X, group)
+    if y is None:
+        X, y = _take_out(X, X.columns[-1] if target is None else target)
+    targets = pd.DataFrame(y).reset_index(drop=True).infer_objects()
+    if len(targets) != len(X) or (group is not None and len(group) != len(X)):
+        raise ValueError(f"X has {len(X):,} rows, and the target and any groups must have as many.")
+
+    labelled = targets.notna().all(axis="columns").to_numpy()
+    notes = () if labelled.all() else (f"Left out {np.count_nonzero(~labelled):,} rows with no target.",)
+    X, targets = (X[labelled], targets[labelled]) if notes else (X, targets)
+    groups = None if group is None else pd.factorize(pd.Series(group)[labelled], use_na_sentinel=False)[0]
+    regression = _is_regression(targets, task)
+    y = targets.to_numpy(float) if regression else targets.iloc[:, 0].to_numpy()
+    label = ", ".join(column if isinstance(column, str) else "y" for column in targets.columns)
+    return Dataset(
+        name, X, y.ravel() if targets.shape[1] == 1 else y, regression, label, groups, settings, notes
+    )
+
+
+def _take_out(X: Any, column: Any) -> tuple[Any, Any]:
+    """Split one column, or a list of them, from a frame."""
+    known = list(getattr(X, "columns", ()))
+    for name in column if isinstance(column, list) else [column]:
+        if name not in known:
+            raise ValueError(f"There is no column {name!r}. The columns are: {', '.join(map(str, known))}.")
+    return X.drop(columns=column), X[column]
+
+
+def _is_regression(targets: pd.DataFrame, task: str | None) -> bool:
+    numeric = all(dtype.kind in "iuf" for dtype in targets.dtypes)
+    if task == "regression" or (task is None and targets.shape[1] > 1):
+        if not numeric:
+            raise ValueError("Regression needs a target of numbers.")
+        return True
+    if targets.shape[1] > 1:
+        raise ValueError("Classification takes one target.")
+    if task is None and numeric and not numbers_are_classes(targets.iloc[:, 0].astype(float)):
+        return True
+    if targets.iloc[:, 0].nunique() < 2:
+        raise ValueError("The target has only one class, and at least two are needed.")
+    return False

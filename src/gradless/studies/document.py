@@ -1,0 +1,66 @@
+"""What a report says, apart from how it is shown. Every string here is plain text."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Cell(NamedTuple):
+    text: str
+    bold: bool = False
+
+
+@dataclass
+class Table:
+    """The first `n_labels` columns hold words, the rest figures. A named table gets its own files."""
+
+    name: str | None
+    title: str
+    header: list[str]
+    rows: list[list[Cell]]
+    note: str = ""
+    n_labels: int = 1
+    folded: bool = False
+
+
+@dataclass
+class Picture:
+    name: str
+    title: str
+    draw: Callable[[], "Figure"]
+    note: str = ""
+
+
+class Finding(NamedTuple):
+    lead: str
+    text: str
+
+
+@dataclass
+class Section:
+    title: str
+    findings: list[Finding] = field(default_factory=list)
+    items: list[Table | Picture] = field(default_factory=list)
+
+
+@dataclass
+class Document:
+    title: str
+    subtitle: str
+    sections: list[Section]
+
+
+def row(*cells: object) -> list[Cell]:
+    return [cell if isinstance(cell, Cell) else Cell(str(cell)) for cell in cells]
+
+
+def listed(words: list[str]) -> str:
+    """Join as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

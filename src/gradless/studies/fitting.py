@@ -1,0 +1,87 @@
+"""One run: choose a hidden size and fit on the training rows, then score. Any process or thread may do it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import r2_score
+
+from gradless.studies.folds import split_on, take_rows
+from gradless.studies.plan import Run
+from gradless.studies.selection import choose_hidden_size, fit_or_stop
+from gradless.studies.timing import cpu_clock, machine, searches_on_cpu_clock
+
+Outcome = dict[str, Any]
+
+_CURVE_POINTS = 50
+_WARM_UP_EVALUATIONS = 5
+_warm: set[str] = set()
+
+
+def perform(run: Run, cancelled: Callable[[Any], bool] | None = None) -> Outcome:
+    """Return the run's figures, or its error. The fit stops once `cancelled` returns True."""
+    try:
+        with searches_on_cpu_clock():
+            return {**_fit_and_score(run, cancelled), "machine": machine()}
+    except (Exception, SystemExit) as error:
+        return failure(f"{type(error).__name__}: {error}")
+
+
+def failure(message: str) -> Outcome:
+    return {"error": message, "machine": machine()}
+
+
+def _fit_and_score(run: Run, cancelled: Callable[[Any], bool] | None) -> Outcome:
+    dataset, entrant = run.dataset, run.entrant
+    train, test = split_on(run.fold_of_row == run.fold)
+    X, y = take_rows(dataset.X, train), dataset.y[train]
+    _warm_up(run, X, y)
+    model = entrant.estimator(dataset, run.seed, callback=cancelled)
+
+    began = cpu_clock()
+    if entrant.shapes:
+        groups = None if dataset.groups is None else dataset.groups[train]
+        selection = choose_hidden_size(model, X, y, entrant.shapes, groups=groups, seed=run.seed)
+        model.set_params(hidden_layer_sizes=selection.best)
+    chosen = cpu_clock()
+    fit_or_stop(model, X, y)
+    fitted = cpu_clock()
+
+    score = r2_score if dataset.regression else lambda truth, guess: np.mean(truth == guess)
+    outcome = {
+        "train_score": float(score(y, model.predict(X))),
+        "test_score": float(score(dataset.y[test], model.predict(take_rows(dataset.X, test)))),
+        "cpu_seconds": fitted - chosen,
+        "selection_seconds": chosen - began if entrant.shapes else 0.0,
+    }
+    if entrant.is_reference:
+        return {**outcome, "hidden": list(model.hidden_sizes_)}
+    return {
+        **outcome,
+        "hidden": [len(biases) for biases in model.intercepts_[:-1]],
+        "loss": float(model.loss_),
+        "evaluations": int(model.n_evals_),
+        "stop_reason": model.stop_reason_,
+        "curve": _thinned(model.history_),
+    }
+
+
+def _warm_up(run: Run, X: Any, y: Any) -> None:
+    """Fit briefly the first time that this process meets a method, so that no run pays for imports."""
+    kind = run.entrant.method.name
+    if kind in _warm or run.entrant.is_reference:
+        return
+    limits = {"max_evals": _WARM_UP_EVALUATIONS, "max_iter": None, "max_time": None, "n_restarts": 1}
+    with suppress(Exception):  # The real fit will report it.
+        fit_or_stop(run.entrant.estimator(run.dataset, run.seed, **limits), X, y)
+    _warm.add(kind)
+
+
+def _thinned(history: Any) -> dict[str, list[float]]:
+    """Keep the history's last entry before each of some counts, evenly spaced on a logarithmic axis."""
+    counts = history["evaluations"]
+    marks = np.geomspace(max(counts[0], 1), max(counts[-1], 1), _CURVE_POINTS).round()
+    kept = history[np.unique(np.searchsorted(counts, marks, side="right") - 1)]
+    kept = kept[np.isfinite(kept["loss"])]
+    return {name: kept[name].tolist() for name in ("evaluations", "seconds", "loss")}

@@ -1,0 +1,73 @@
+"""A table as Markdown or as LaTeX, with users' text kept as text."""
+
+import re
+
+from gradless.studies.document import Cell, Table
+
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        # After a row's closing \\, these two would be read as its options.
+        "[": "{[}",
+        "*": "{*}",
+        "±": r"$\pm$",
+        "²": r"\textsuperscript{2}",
+        "†": r"\dag{}",
+    }
+)
+
+
+def to_markdown(table: Table) -> str:
+    def line(cells: list[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    def shown(cell: Cell) -> str:
+        return f"**{markdown_text(cell.text)}**" if cell.bold else markdown_text(cell.text)
+
+    rule = ["---" if column < table.n_labels else "---:" for column in range(len(table.header))]
+    lines = [line([markdown_text(name) for name in table.header]), line(rule)]
+    lines += [line([shown(cell) for cell in cells]) for cells in table.rows]
+    return "\n".join(lines + (["", markdown_text(table.note)] if table.note else [])) + "\n"
+
+
+def to_latex(table: Table) -> str:
+    """Return a table float, which needs the booktabs and adjustbox packages."""
+
+    def line(cells: list[str]) -> str:
+        return " & ".join(cells) + r" \\"
+
+    def shown(cell: Cell) -> str:
+        return rf"\textbf{{{_latex_text(cell.text)}}}" if cell.bold else _latex_text(cell.text)
+
+    columns = "l" * table.n_labels + "r" * (len(table.header) - table.n_labels)
+    lines = [
+        r"% Needs \usepackage{booktabs,adjustbox}",
+        r"\begin{table}",
+        r"\centering",
+        rf"\caption{{{_latex_text(f'{table.title}. {table.note}')}}}",
+        r"\begin{adjustbox}{max width=\linewidth}",
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        line([_latex_text(name) for name in table.header]),
+        r"\midrule",
+        *(line([shown(cell) for cell in cells]) for cells in table.rows),
+        r"\bottomrule",
+        r"\end{tabular}",
+        r"\end{adjustbox}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", " ".join(text.split()))
+
+
+def _latex_text(text: str) -> str:
+    return " ".join(text.split()).translate(_LATEX)

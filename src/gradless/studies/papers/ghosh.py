@@ -1,0 +1,199 @@
+"""Ghosh, Ghosh, Yearwood and Bagirov: a genetic algorithm, annealing and the cutting angle method.
+
+The paper gives no split, network size or budget. The protocol below was fixed before any result was seen.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from gradless.methods import Annealing, Genetic
+from gradless.studies import plots, report, tables
+from gradless.studies.datasets import Dataset, bundled
+from gradless.studies.document import Finding, Picture, Section, Table, listed, row
+from gradless.studies.entrants import method_with
+from gradless.studies.plan import Design, Entrant, Trial
+from gradless.studies.results import Results
+
+GENETIC, ANNEALING, CUTTING_ANGLE = METHODS = ["genetic", "annealing", "cutting-angle"]
+CONTROL, LINEAR = "no search", "linear"
+DATASETS = ["australian", "breast-cancer", "cleveland", "diabetes"]
+
+# Tables 2 and 3.
+ACCURACY = pd.DataFrame(
+    [[88.5, 89, 92.2], [96.5, 98.8, 100], [89.7, 87.5, 89.7], [82.3, 79.8, 81.5]], DATASETS, METHODS
+)
+SECONDS = pd.DataFrame(
+    [[89, 75.4, 85.6], [75, 69.8, 70.3], [40, 35.5, 45], [51, 46.5, 49.8]], DATASETS, METHODS
+)
+
+SETTINGS = {
+    "scaling": "min-max",
+    "hidden_layer_sizes": (8,),
+    "activation": "logistic",
+    "loss": "rms",
+    "alpha": 0.0,
+    "output_layer": "least-squares",
+    "init_range": 1.0,
+    "max_evals": 2_000,
+}
+
+WHY_NO_DIABETES = (
+    "This row is absent. The Pima table holds patients' records that its distributors have withdrawn, so "
+    "it is not bundled. If you may use a copy, give it with --diabetes FILE."
+)
+
+
+def trials(seed: int, diabetes: Dataset | None) -> list[Trial]:
+    entrants = [
+        Entrant(GENETIC, Genetic.ghosh(), SETTINGS),
+        Entrant(ANNEALING, Annealing.ghosh(), SETTINGS),
+        Entrant(CUTTING_ANGLE, method_with(CUTTING_ANGLE), SETTINGS),
+        # One evaluation: hidden weights as drawn, and least squares on top.
+        Entrant(CONTROL, method_with("random"), {**SETTINGS, "max_evals": 1}),
+        Entrant(LINEAR, method_with(LINEAR)),
+    ]
+    datasets = [bundled(name) for name in DATASETS[:-1]] + ([diabetes] if diabetes else [])
+    design = Design(folds=10, repeats=3, seed=seed, protocol="ghosh")
+    return [Trial(dataset, entrant, design) for dataset in datasets for entrant in entrants]
+
+
+def findings(everything: Results) -> list[Finding]:
+    results = everything.of_protocol("ghosh")
+    found = [
+        Finding("The accuracies of Table 2", _printed_accuracies(results)),
+        Finding(
+            "Cutting angle and genetic beat annealing everywhere",
+            _beats(results, [(CUTTING_ANGLE, ANNEALING), (GENETIC, ANNEALING)]),
+        ),
+        Finding(
+            "Cutting angle is mostly a little ahead of genetic", _beats(results, [(CUTTING_ANGLE, GENETIC)])
+        ),
+        Finding("Annealing converges first, and genetic last", _convergence(results)),
+        Finding("Annealing takes the least time", _times(results)),
+        Finding("Not in the paper: does the search help?", _control(results)),
+    ]
+    return found if "diabetes" in results.datasets else [*found, Finding("diabetes", WHY_NO_DIABETES)]
+
+
+def sections(everything: Results) -> list[Section]:
+    results = everything.of_protocol("ghosh")
+    by_evaluations, by_time = report.convergence_pictures(results)
+    items: list[Table | Picture] = [
+        _accuracy_table(results),
+        _time_table(results),
+        replace(
+            tables.score_table(results), name="ghosh-controls", title="Test accuracy (%) with the controls"
+        ),
+        replace(tables.loss_table(results), name="ghosh-loss", title="Training loss (RMS error)"),
+        replace(report.score_bars(results, ACCURACY), name="ghosh-figure-1", title="Figure 1: test accuracy"),
+        replace(report.time_bars(results, SECONDS), name="ghosh-figure-2", title="Figure 2: CPU time a fit"),
+        replace(by_evaluations, name="ghosh-figure-3", title="Figure 3: convergence by evaluations"),
+        replace(by_time, name="ghosh-figure-3-time", title="Figure 3: convergence by time"),
+        replace(tables.tests_table(results), name="ghosh-tests", folded=True),
+    ]
+    return [Section("Ghosh et al.: tables and figures", items=items)]
+
+
+def _accuracy_table(results: Results) -> Table:
+    rows = []
+    for dataset in results.datasets:
+        for method in METHODS:
+            printed, folds = ACCURACY.at[dataset, method], 100 * results.values(dataset, method, "test_score")
+            spread = f"{folds.min():.1f} to {folds.max():.1f}"
+            reaching = f"{(folds.round(1) >= printed).sum()} of {len(folds)}"
+            ours = tables.score_with_margin(results, dataset, method)
+            rows.append(row(dataset, method, f"{printed:.1f}", ours, spread, reaching))
+    header = ["dataset", "method", "printed", "ours", "single folds", "folds that reach it"]
+    note = "Ours is the mean and its 95% interval over 10 folds, repeated 3 times."
+    return Table("ghosh-table-2", "Ghosh's Table 2: test accuracy (%)", header, rows, note, n_labels=2)
+
+
+def _time_table(results: Results) -> Table:
+    ours = results.means("cpu_seconds")
+    rows = [
+        row(
+            dataset,
+            method,
+            f"{SECONDS.at[dataset, method]:.1f}",
+            tables.figure_text(ours.at[dataset, method]),
+        )
+        for dataset in results.datasets
+        for method in METHODS
+    ]
+    note = "The paper names neither its machine nor its budget."
+    header = ["dataset", "method", "printed", "ours"]
+    return Table("ghosh-table-3", "Ghosh's Table 3: CPU seconds a fit", header, rows, note, n_labels=2)
+
+
+def _printed_accuracies(results: Results) -> str:
+    means, margins = 100 * results.means("test_score"), 100 * results.margins("test_score")
+    excess = ACCURACY.loc[means.index] - means[METHODS]
+    inside = int((excess.abs() <= margins[METHODS]).sum().sum())
+    answer = (
+        "Reproduced" if inside == excess.size else "Mostly reproduced" if 2 * inside > excess.size else None
+    )
+    from_linear = means[METHODS].sub(means[LINEAR], axis="index").abs().max().max()
+    return (
+        f"{answer or 'Not reproduced'}. Our 95% intervals hold {inside} of the {excess.size} printed "
+        f"figures, which are {excess.mean().mean():+.1f} points from our means on average. "
+        f"Our three methods all lie within {from_linear:.1f} points of logistic regression."
+    )
+
+
+def _beats(results: Results, claims: list[tuple[str, str]]) -> str:
+    """Judge claims of the form "the first method is more accurate than the second" on every dataset."""
+    means = results.means("test_score")
+    cases = len(claims) * len(means)
+    ahead = sum(int((means[first] > means[second]).sum()) for first, second in claims)
+    real = [
+        (pair.better, pair.worse) for pairs in results.score_pairs.values() for pair in pairs if pair.real
+    ]
+    confirmed = sum(pair in claims for pair in real)
+    refuted = sum(pair[::-1] in claims for pair in real)
+    answer = (
+        "Supported" if confirmed == cases else "Partly supported" if confirmed > refuted else "Not supported"
+    )
+    widest = 100 * max((means[first] - means[second]).abs().max() for first, second in claims)
+    return (
+        f"{answer}. The claimed winner is ahead in {ahead} of {cases} comparisons, and the widest gap "
+        f"either way is {widest:.1f} points. Real differences: {confirmed} for the claim, {refuted} against."
+    )
+
+
+def _convergence(results: Results) -> str:
+    """Compare how soon the median curves of Figure 3 reach the loss at which the poorest of them ends."""
+    curves = {
+        method: plots.quartile_curves(results.values("australian", method, "curve"), "evaluations")
+        for method in METHODS
+    }
+    level = max(quartiles[1, -1] for _, quartiles in curves.values())
+    needed = {method: x[np.argmax(quartiles[1] <= level)] for method, (x, quartiles) in curves.items()}
+    order = sorted(METHODS, key=needed.__getitem__)
+    answer = ["Not supported", "Partly supported", "Supported"][
+        (order[0] == ANNEALING) + (order[-1] == GENETIC)
+    ]
+    counts = listed([f"{round(needed[method], -1):,.0f} for {method}" for method in order])
+    return f"{answer}. Evaluations until the median loss on australian falls to {level:.3f}: about {counts}."
+
+
+def _times(results: Results) -> str:
+    seconds = results.means("cpu_seconds")[METHODS]
+    wins = int((seconds.idxmin(axis="columns") == ANNEALING).sum())
+    answer = "Supported" if wins == len(seconds) else "Partly supported" if wins else "Not supported"
+    return f"{answer}. At equal evaluations it is the quickest on {wins} of {len(seconds)} datasets."
+
+
+def _control(results: Results) -> str:
+    def real_wins(tests: dict) -> int:
+        pairs = (pair for pairs in tests.values() for pair in pairs)
+        return sum(pair.real and pair.worse == CONTROL and pair.better in METHODS for pair in pairs)
+
+    means = 100 * results.means("test_score")
+    gain = means[METHODS].sub(means[CONTROL], axis="index")
+    return (
+        f"Against least squares on random hidden weights, searching really lowers the training loss in "
+        f"{real_wins(results.loss_pairs)} of {gain.size} cases, and really raises test accuracy in "
+        f"{real_wins(results.score_pairs)}. The mean gain in accuracy is {gain.mean().mean():+.1f} points."
+    )

@@ -1,0 +1,25 @@
+"""The report of a reproduction."""
+
+from gradless.studies import report, verdict
+from gradless.studies.document import Document, Section, listed
+from gradless.studies.papers import ghosh, kocer
+from gradless.studies.results import Results
+
+PAPERS = {"ghosh": ghosh, "kocer": kocer}
+
+
+def reproduction_document(results: Results) -> Document:
+    """Judge the claims only if every run succeeded: a protocol with holes proves nothing."""
+    papers = {f"{name.title()} et al.": PAPERS[name] for name in results.plan["papers"]}
+    subtitle = (
+        f"The printed figures beside ours, with seed {results.trials[0]['seed']}. "
+        '"Real" means significant at the 5% level, after correction.'
+    )
+    if gaps := verdict.gaps(results):
+        sections = [Section("No verdict", gaps)]
+    else:
+        sections = [Section(f"Verdict on {name}", paper.findings(results)) for name, paper in papers.items()]
+        sections += [section for paper in papers.values() for section in paper.sections(results)]
+    return Document(
+        f"Reproducing {listed(list(papers))}", subtitle, [*sections, report.setup_section(results)]
+    )

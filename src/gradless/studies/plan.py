@@ -1,0 +1,151 @@
+"""What a study will run. A trial is one method on one dataset, and a run is one fold of a trial."""
+
+import dataclasses
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+import gradless
+from gradless.estimators import GradlessClassifier, GradlessRegressor
+from gradless.methods import options_of
+from gradless.studies.datasets import Dataset
+from gradless.studies.fingerprints import digest, fingerprint
+from gradless.studies.folds import Indices, fold_numbers
+from gradless.studies.references import Reference, ReferenceClassifier, ReferenceRegressor
+from gradless.studies.selection import Shape
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A method under its label. `settings` are estimator parameters, and `shapes` sizes to choose from."""
+
+    label: str
+    method: Any  # a Method or a Reference
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    shapes: tuple[Shape, ...] = ()
+
+    @property
+    def is_reference(self) -> bool:
+        return isinstance(self.method, Reference)
+
+    def estimator(self, dataset: Dataset, seed: int, **overrides: Any) -> Any:
+        """Return a new, unfitted model."""
+        kind = GradlessRegressor if dataset.regression else GradlessClassifier
+        settings = {**dataset.settings, **self.settings, **overrides, "random_state": seed}
+        if unknown := sorted(set(settings) - set(inspect.signature(kind).parameters)):
+            task = "regression" if dataset.regression else "classification"
+            raise ValueError(f"There is no setting {unknown[0]!r} for {task}.")
+        if isinstance(settings.get("class_weight"), Mapping):
+            settings["class_weight"] = dataset.by_label(settings["class_weight"])
+        if not self.is_reference:
+            return kind(method=self.method, **settings)
+        network = kind(**settings)
+        model = ReferenceRegressor if dataset.regression else ReferenceClassifier
+        return model(self.method, network, network.hidden_layer_sizes)
+
+
+@dataclass(frozen=True)
+class Design:
+    """Repeated stratified cross-validation. `protocol` names a part of a reproduction."""
+
+    folds: int
+    repeats: int
+    seed: int
+    protocol: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    dataset: Dataset
+    entrant: Entrant
+    design: Design
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """A key for each run, by repeat and then fold, which changes with all that decides its result."""
+        entrant, design = self.entrant, self.design
+        recipe = fingerprint([entrant.method, entrant.settings, entrant.shapes])
+        trial = digest(gradless.__version__, self.dataset.fingerprint, recipe, design.folds, design.seed)
+        return [digest(trial, repeat, fold) for repeat, fold in _positions(design)]
+
+    def describe(self) -> dict[str, Any]:
+        """Return what the report needs, as JSON values."""
+        entrant = self.entrant
+        settings = {name: _shown(value) for name, value in entrant.settings.items()}
+        if entrant.shapes:
+            settings["hidden_layer_sizes"] = f"chosen from {', '.join(map(str, entrant.shapes))}"
+        objective = {name: value for name, value in entrant.settings.items() if name not in _SEARCH_SETTINGS}
+        return {
+            "dataset": self.dataset.name,
+            "method": entrant.label,
+            "options": _options(entrant.method),
+            "settings": settings,
+            "reference": entrant.is_reference,
+            # Training losses can be compared only between trials that have this in common.
+            "objective": None if entrant.is_reference or entrant.shapes else fingerprint(objective),
+            **dataclasses.asdict(self.design),
+            "keys": self.keys,
+        }
+
+
+_SEARCH_SETTINGS = {"max_evals", "max_iter", "max_time", "random_state", "init_range", "n_restarts", "tol"}
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    key: str
+    dataset: Dataset
+    entrant: Entrant
+    fold_of_row: Indices
+    fold: int
+    seed: int
+
+
+def list_runs(trials: list[Trial]) -> list[Run]:
+    """List every distinct run. Methods take turns, so a machine that slows down slows them all alike."""
+    folds: dict[tuple[Dataset, Design, int], Indices] = {}
+    turns: dict[str, tuple[tuple[int, int], Run]] = {}
+    for trial in trials:
+        dataset, design = trial.dataset, trial.design
+        trial.entrant.estimator(dataset, 0)  # Refuses an unknown setting before any work is done.
+        for key, (repeat, fold) in zip(trial.keys, _positions(design), strict=True):
+            if (dataset, design, repeat) not in folds:
+                folds[dataset, design, repeat] = _assign_folds(dataset, design, repeat)
+            seed = _seed(design.seed, repeat, fold + 1, trial.entrant.settings.get("random_state") or 0)
+            run = Run(key, dataset, trial.entrant, folds[dataset, design, repeat], fold, seed)
+            turns[key] = (repeat, fold), run
+    return [run for _, run in sorted(turns.values(), key=lambda turn: turn[0])]
+
+
+def _positions(design: Design) -> Iterator[tuple[int, int]]:
+    return (divmod(index, design.folds) for index in range(design.repeats * design.folds))
+
+
+def _assign_folds(dataset: Dataset, design: Design, repeat: int) -> Indices:
+    seed = _seed(design.seed, repeat, 0, 0)
+    try:
+        numbers = fold_numbers(
+            dataset.y, design.folds, regression=dataset.regression, groups=dataset.groups, seed=seed
+        )
+    except ValueError as error:
+        raise ValueError(f"{dataset.name}: {error}") from None
+    if dataset.regression and np.bincount(numbers).min() < 2:
+        raise ValueError(f"{dataset.name}: R² needs two rows in every fold. Use fewer folds.")
+    return numbers.astype(np.min_scalar_type(design.folds))  # It goes to a worker with every run.
+
+
+def _seed(*entropy: int) -> int:
+    return int(np.random.SeedSequence(entropy).generate_state(1)[0])
+
+
+def _options(method: Any) -> str:
+    options = ", ".join(f"{name}={_shown(value)}" for name, value in options_of(method).items())
+    return f"{method.name}({options})"
+
+
+def _shown(value: Any) -> str:
+    return getattr(value, "__qualname__", None) or " ".join(str(value).split())[:200]

@@ -1,0 +1,208 @@
+"""The figures: bars with intervals, convergence curves and the rank diagram. Draw and save within `style`."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+import pandas as pd
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from gradless.studies.results import Results
+from gradless.studies.statistics import Ranking
+
+WIDTH = 7.0  # inches: a page of a paper
+INK = "#222222"
+# Okabe and Ito's colours, then some of Paul Tol's, all chosen to survive colour blindness.
+_COLOURS = "0072B2 E69F00 009E73 CC79A7 D55E00 56B4E9 332288 999933 882255 777777 DDCC77 44AA99".split()  # noqa: SIM905
+_DASHES = ["-", "--", "-.", ":"]
+_HATCHES = ["", "////", "....", "xxxx"]
+_BARS_IN_A_ROW = 48
+_LONGEST_NAME = 48
+
+_STYLE = {
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.axisbelow": True,
+    "axes.titlesize": 8.5,
+    "font.size": 8,
+    "grid.color": "#e4e4e4",
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "gradless",
+    "text.parse_math": False,  # `$5-$9` is a name, not a formula.
+}
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+def bars(
+    means: pd.DataFrame, margins: pd.DataFrame, label: str, printed: pd.DataFrame | None = None
+) -> Figure:
+    """Draw datasets (rows) by methods (columns), and mark the `printed` figure of each, if there is one."""
+    n_datasets, n_methods = means.shape
+    n_rows = math.ceil(n_datasets / min(max(_BARS_IN_A_ROW // (n_methods + 1), 1), 6))
+    per_row = math.ceil(n_datasets / n_rows)
+    marks = means * np.nan if printed is None else printed.reindex_like(means)
+    heights = np.append(means, marks)
+    heights = heights[np.isfinite(heights)]
+    logarithmic = "seconds" in label and len(heights) and 0 < 50 * heights.min() < heights.max()
+
+    handles: dict[str, Any] = {name: Patch(**_fill(index)) for index, name in enumerate(means.columns)}
+    if printed is not None:
+        handles["printed in the paper"] = Line2D(
+            [], [], color=INK, marker="D", markerfacecolor="white", ls=""
+        )
+    figure = _figure(2.1 * n_rows, handles)
+    width = min(0.84 / n_methods, 0.06 * (per_row + 1))
+    for number, axes in enumerate(figure.subplots(n_rows, squeeze=False, sharey=True)[:, 0]):
+        part = slice(number * per_row, (number + 1) * per_row)
+        places = np.arange(len(means.iloc[part]))
+        x = places[:, None] + (np.arange(n_methods) - (n_methods - 1) / 2) * width
+        mean, margin = means.iloc[part].to_numpy(), margins.iloc[part].to_numpy()
+        for index in range(n_methods):
+            axes.bar(x[:, index], mean[:, index], width, **_fill(index))
+        low = np.maximum(mean - margin, heights.min() / 2) if logarithmic else mean - margin
+        axes.vlines(x.ravel(), low.ravel(), (mean + margin).ravel(), color=INK, linewidth=0.9)
+        axes.plot(x.ravel(), marks.iloc[part].to_numpy().ravel(), "D", color=INK, mfc="white", markersize=4)
+        axes.set_xticks(places, [_short(name, 100 // per_row) for name in means.index[part]])
+        axes.set(xlim=(-0.5, per_row - 0.5), ylabel=label)
+        axes.tick_params(axis="x", length=0)
+        axes.grid(axis="y")
+        if logarithmic:
+            axes.set_yscale("log")
+            _plain_ticks(axes.yaxis)
+    if "%" in label:
+        axes.set_ylim(0, 103)
+    return figure
+
+
+def convergence(results: Results, against: str) -> Figure:
+    """Draw the median best loss, and the band between its quartiles, by "evaluations" or by "seconds"."""
+    curves = {
+        (dataset, index): found
+        for dataset in results.datasets
+        for index, method in enumerate(results.methods)
+        if (found := [curve for curve in results.values(dataset, method, "curve") if len(curve["loss"]) > 1])
+    }
+    drawn = sorted({index for _, index in curves})
+    n_columns = min(len(results.datasets), 2 if len(results.datasets) == 4 else 3)
+    n_rows = math.ceil(len(results.datasets) / n_columns)
+    handles = {results.methods[index]: Line2D([], [], **_stroke(index)) for index in drawn}
+    figure = _figure(n_rows * (2.0 if n_columns == 3 else 2.7), handles)
+    for number, dataset in enumerate(results.datasets):
+        axes = figure.add_subplot(n_rows, n_columns, number + 1)
+        for index in drawn:
+            if (dataset, index) in curves:
+                x, (low, median, high) = quartile_curves(curves[dataset, index], against)
+                axes.fill_between(x, low, high, color=_colour(index), alpha=0.15, linewidth=0)
+                axes.plot(x, median, **_stroke(index))
+        axes.set_title(_short(dataset, 100 // n_columns))
+        axes.set_xlabel("evaluations" if against == "evaluations" else "CPU seconds")
+        axes.set_ylabel("best training loss" if number % n_columns == 0 else "")
+        axes.grid()
+        if axes.lines:
+            axes.set_xscale("log")
+            _plain_ticks(axes.xaxis)
+            if 0 < 8 * axes.dataLim.ymin < axes.dataLim.ymax:
+                axes.set_yscale("log")
+                _plain_ticks(axes.yaxis)
+    return figure
+
+
+def quartile_curves(curves: list[dict[str, list[float]]], against: str) -> tuple[Any, Any]:
+    """Read the runs' staircases on one grid, from the latest start. An ended run keeps its last loss."""
+    start = max(max(curve[against][0] for curve in curves), 1e-6)
+    x = np.geomspace(start, max(start, *(curve[against][-1] for curve in curves)), 80)
+    losses = [
+        np.take(curve["loss"], np.searchsorted(curve[against], x, side="right") - 1) for curve in curves
+    ]
+    return x, np.percentile(losses, [25, 50, 75], axis=0)
+
+
+def rank_diagram(ranking: Ranking) -> Figure:
+    """Place the methods by mean rank, and join each run of neighbours among which no difference is real."""
+    names, ranks = list(ranking.mean_ranks), list(ranking.mean_ranks.values())
+    groups = level_groups(ranking)
+    figure = _figure(0.6 + 0.21 * len(names), {})
+    axes = figure.add_subplot()
+    axes.hlines(range(len(names)), 1, ranks, color="#bbbbbb", linewidth=0.8)
+    axes.plot(ranks, range(len(names)), "o", color=_colour(0), clip_on=False)
+    for place, rank in enumerate(ranks):
+        axes.annotate(f"{rank:.2f}", (rank, place), (6, 0), textcoords="offset points", va="center")
+    gap = 0.025 * len(names)
+    for number, (first, last) in enumerate(groups):
+        axes.vlines(1 - gap * (number + 1), first - 0.2, last + 0.2, color=INK, linewidth=2.5)
+    axes.set_yticks(range(len(names)), [_short(name, _LONGEST_NAME) for name in names])
+    axes.set(xlim=(1 - gap * (len(groups) + 1), len(names) + 3 * gap), ylim=(len(names) - 0.4, -0.6))
+    axes.set_xticks(
+        [tick for tick in MaxNLocator(12, integer=True).tick_values(1, len(names)) if 1 <= tick <= len(names)]
+    )
+    axes.set_xlabel(f"mean rank over {ranking.n_datasets} datasets (1 is best)")
+    axes.spines["left"].set_visible(False)
+    axes.tick_params(axis="y", length=0)
+    return figure
+
+
+def level_groups(ranking: Ranking) -> list[tuple[int, int]]:
+    """Return the first and last place of each longest run of methods with no real difference inside it."""
+    names = list(ranking.mean_ranks)
+    different = {frozenset((pair.better, pair.worse)) for pair in ranking.pairs if pair.real}
+    groups: list[tuple[int, int]] = []
+    for first in range(len(names)):
+        last = first
+        while last + 1 < len(names) and not any(
+            frozenset((name, names[last + 1])) in different for name in names[first : last + 1]
+        ):
+            last += 1
+        if last > first and (not groups or last > groups[-1][1]):
+            groups.append((first, last))
+    return groups
+
+
+def _figure(height: float, legend: dict[str, Any]) -> Figure:
+    labels = [_short(name, 2 * _LONGEST_NAME) for name in legend]
+    n_columns = max(min(len(labels), 110 // (max(map(len, labels), default=0) + 7)), 1)
+    figure = Figure((WIDTH, height + 0.2 * math.ceil(len(labels) / n_columns)), layout="constrained")
+    if legend:
+        figure.legend(legend.values(), labels, loc="outside upper center", ncols=n_columns, columnspacing=1.4)
+    return figure
+
+
+def _plain_ticks(axis: Axis) -> None:
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1, 3), numticks=9) if high < 40 * low else LogLocator(numticks=5))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}"))
+
+
+def _colour(index: int) -> str:
+    return f"#{_COLOURS[index % len(_COLOURS)]}"
+
+
+def _fill(index: int) -> dict[str, Any]:
+    hatch = _HATCHES[index // len(_COLOURS) % len(_HATCHES)]
+    return {"facecolor": _colour(index), "hatch": hatch, "edgecolor": "white", "linewidth": 0.4}
+
+
+def _stroke(index: int) -> dict[str, Any]:
+    return {"color": _colour(index), "linestyle": _DASHES[index // 4 % len(_DASHES)], "linewidth": 1.3}
+
+
+def _short(name: str, most: int) -> str:
+    """Shorten from the middle, since variants differ at their ends."""
+    text = "".join(character if character.isprintable() else " " for character in name)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"

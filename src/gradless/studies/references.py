@@ -1,0 +1,113 @@
+"""Two models that are no search: what a reviewer will want to see beside the methods.
+
+They get the same folds and the same encoded inputs as the methods, and run to their own stopping rules.
+"""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.class_weight import compute_sample_weight
+
+from gradless.data.encoding import Encoder
+from gradless.estimators.defaults import hidden_sizes
+
+_DATA_SETTINGS = ("scaling", "categorical", "drop", "class_weight", "random_state")
+
+
+@dataclass(frozen=True)
+class Backprop:
+    """scikit-learn's MLP, with the study's hidden sizes and activation (logistic in place of step).
+
+    L-BFGS with alpha 1 is its most accurate setting on small tables. A number given as the study's `alpha`
+    replaces this one.
+    """
+
+    name: ClassVar[str] = "backprop"
+    follows: ClassVar = (*_DATA_SETTINGS, "hidden_layer_sizes", "activation", "alpha")
+    solver: str = "lbfgs"
+    alpha: float = 1.0
+    max_iter: int = 200
+
+    def __post_init__(self) -> None:
+        if self.solver not in ("lbfgs", "adam", "sgd"):
+            raise ValueError(f"backprop's solver must be lbfgs, adam or sgd, not {self.solver!r}.")
+
+    def build(self, network: Any, shape: tuple[int, ...]) -> Any:
+        return (MLPRegressor if is_regressor(network) else MLPClassifier)(
+            hidden_layer_sizes=shape,
+            activation="logistic" if network.activation == "step" else network.activation,
+            solver=self.solver,
+            alpha=self.alpha if network.alpha == "auto" else network.alpha,
+            max_iter=self.max_iter,
+            random_state=network.random_state,
+        )
+
+
+@dataclass(frozen=True)
+class Linear:
+    """Logistic regression, or ridge regression. `alpha` is the L2 penalty, 1 / C."""
+
+    name: ClassVar[str] = "linear"
+    follows: ClassVar = _DATA_SETTINGS
+    alpha: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.alpha, int | float) or self.alpha <= 0:
+            raise ValueError(f"linear's alpha must be a number above 0, not {self.alpha!r}.")
+
+    def build(self, network: Any, shape: tuple[int, ...]) -> Any:
+        if is_regressor(network):
+            return Ridge(self.alpha)
+        return LogisticRegression(C=1 / self.alpha, max_iter=1000)
+
+
+REFERENCES = {reference.name: reference for reference in (Backprop, Linear)}
+Reference = Backprop | Linear
+
+
+class _ReferenceModel(BaseEstimator):
+    """A reference, fitted in place of `network`, the unfitted estimator whose settings it follows."""
+
+    def __init__(self, reference: Reference, network: Any, hidden_layer_sizes: Any = "auto") -> None:
+        self.reference = reference
+        self.network = network
+        self.hidden_layer_sizes = hidden_layer_sizes
+
+    def predict(self, X: Any) -> Any:
+        return self.model_.predict(self.encoder_.transform(X).astype(float))
+
+    def _prepare(self, X: Any, n_outputs: int) -> Any:
+        network, shape = self.network, self.hidden_layer_sizes
+        self.encoder_ = Encoder.fit(
+            X, scaling=network.scaling, categorical=network.categorical or (), drop=network.drop or ()
+        )
+        if isinstance(self.reference, Linear):
+            shape = ()
+        elif shape == "auto":
+            shape = hidden_sizes(len(X), self.encoder_.n_inputs, n_outputs)
+        self.hidden_sizes_ = tuple(shape)
+        self.model_ = self.reference.build(network, self.hidden_sizes_)
+        return self.encoder_.transform(X).astype(float)
+
+
+class ReferenceClassifier(ClassifierMixin, _ReferenceModel):
+    def fit(self, X: Any, y: Any) -> Self:
+        n_classes = len(np.unique(y))
+        inputs = self._prepare(X, 1 if n_classes == 2 else n_classes)
+        class_weight = self.network.class_weight
+        weights = {"sample_weight": compute_sample_weight(class_weight, y)} if class_weight else {}
+        self.model_.fit(inputs, y, **weights)
+        return self
+
+
+class ReferenceRegressor(RegressorMixin, _ReferenceModel):
+    def fit(self, X: Any, y: Any) -> Self:
+        inputs = self._prepare(X, 1 if np.ndim(y) == 1 else np.shape(y)[1])
+        self.model_ = TransformedTargetRegressor(self.model_, transformer=StandardScaler()).fit(inputs, y)
+        return self

@@ -1,0 +1,84 @@
+"""The report of a comparison: which findings, tables and figures, in which order."""
+
+from dataclasses import replace
+from typing import Any
+
+from gradless.studies import plots, tables, verdict
+from gradless.studies.document import Document, Picture, Section, Table, counted
+from gradless.studies.results import Results
+
+
+def comparison_document(results: Results) -> Document:
+    details = [tables.score_table(results, "train"), tables.evaluations_table(results)]
+    details += [tables.hidden_table(results), tables.tests_table(results)]
+    curves = convergence_pictures(results)
+    sections = [
+        Section("Verdict", verdict.findings(results)),
+        Section("Results", items=[tables.score_table(results), tables.time_table(results)]),
+        Section("Charts", items=[score_bars(results), time_bars(results)]),
+        Section("Convergence", items=[*curves, tables.loss_table(results)] if curves else []),
+        Section("Ranks", items=rank_pictures(results)),
+        Section("Details", items=[replace(table, folded=True) for table in details if table.rows]),
+        setup_section(results),
+    ]
+    title = f"{counted(len(results.methods), 'method')} on {counted(len(results.datasets), 'dataset')}"
+    return Document(
+        title, design_sentence(results), [part for part in sections if part.findings or part.items]
+    )
+
+
+def design_sentence(results: Results) -> str:
+    trial = results.trials[0]
+    repeats = f", repeated {trial['repeats']} times" if trial["repeats"] > 1 else ""
+    text = f"{trial['folds']}-fold cross-validation{repeats}, with seed {trial['seed']}."
+    if searches := [trial["settings"] for trial in results.trials if not trial["reference"]]:
+        evaluations, seconds = searches[0].get("max_evals"), searches[0].get("max_time")
+        budget = f"{seconds} CPU seconds" if seconds else counted(int(evaluations), "evaluation")
+        text += f" Every method has the same folds, and {budget} a fit."
+    if any(trial["reference"] for trial in results.trials):
+        text += " The reference models run to their own stopping rules."
+    return f'{text} "Real" means significant at the 5% level, after correction.'
+
+
+def setup_section(results: Results) -> Section:
+    items: list[Table | Picture] = [tables.failures_table(results)] if len(results.failures) else []
+    items += [tables.data_table(results), tables.settings_table(results), tables.machines_table(results)]
+    return Section("Settings", items=items)
+
+
+def score_bars(results: Results, printed: Any = None) -> Picture:
+    """Draw test scores. Beside accuracies, R² is shown in percent too."""
+    regressions = [results.is_regression(dataset) for dataset in results.datasets]
+    scale = 1 if all(regressions) else 100
+    label = "test R²" if all(regressions) else f"test accuracy{' or R²' * any(regressions)} (%)"
+    means, margins = scale * results.means("test_score"), scale * results.margins("test_score")
+    note = "Means, with 95% intervals widened for overlapping folds."
+    return Picture("accuracy", f"T{label[1:]}", lambda: plots.bars(means, margins, label, printed), note)
+
+
+def time_bars(results: Results, printed: Any = None) -> Picture:
+    means, margins = results.means("cpu_seconds"), results.margins("cpu_seconds")
+    note = "Means, with 95% intervals."
+    return Picture("time", "CPU time a fit", lambda: plots.bars(means, margins, "CPU seconds", printed), note)
+
+
+def convergence_pictures(results: Results) -> list[Picture]:
+    if results.runs["curve"].isna().all():
+        return []
+    note = "The median over all fits, in a band from the lower to the upper quartile."
+    return [
+        Picture(
+            "convergence-evaluations",
+            "By evaluations",
+            lambda: plots.convergence(results, "evaluations"),
+            note,
+        ),
+        Picture("convergence-time", "By time", lambda: plots.convergence(results, "seconds"), note),
+    ]
+
+
+def rank_pictures(results: Results) -> list[Table | Picture]:
+    if not (ranking := results.ranking):
+        return []
+    note = "A black bar joins methods among which no difference is real."
+    return [Picture("ranks", "Mean rank by test score", lambda: plots.rank_diagram(ranking), note)]

@@ -1,0 +1,137 @@
+"""A study's outcomes as tables of figures, with their intervals and tests."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gradless.studies import statistics
+from gradless.studies.statistics import Pair, Ranking
+
+_FIGURES = ["train_score", "test_score", "loss", "evaluations", "cpu_seconds", "selection_seconds"]
+_WORDS = ["stop_reason", "error"]
+
+
+@dataclass(frozen=True)
+class Results:
+    """`plan` and `outcomes` are the JSON values of the study folder. A score is accuracy, or R²."""
+
+    plan: dict[str, Any]
+    outcomes: dict[str, dict[str, Any]]
+    _values: dict[tuple[str, str, str], Any] = field(default_factory=dict, init=False, repr=False)
+
+    def of_protocol(self, protocol: str) -> "Results":
+        trials = [trial for trial in self.trials if trial["protocol"] == protocol]
+        return Results({**self.plan, "trials": trials}, self.outcomes)
+
+    @property
+    def trials(self) -> list[dict[str, Any]]:
+        return self.plan["trials"]
+
+    @cached_property
+    def datasets(self) -> dict[str, dict[str, Any]]:
+        described = {dataset["name"]: dataset for dataset in self.plan["datasets"]}
+        return {trial["dataset"]: described[trial["dataset"]] for trial in self.trials}
+
+    @cached_property
+    def methods(self) -> list[str]:
+        return list(dict.fromkeys(trial["method"] for trial in self.trials))
+
+    @property
+    def folds(self) -> int:
+        return self.trials[0]["folds"]
+
+    def is_regression(self, dataset: str) -> bool:
+        return self.datasets[dataset]["classes"] is None
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """A row for each run that has ended, in the plan's order."""
+        rows = []
+        for trial in self.trials:
+            names = {name: trial[name] for name in ("protocol", "dataset", "method")}
+            for index, key in enumerate(trial["keys"]):
+                if outcome := self.outcomes.get(key):
+                    repeat, fold = divmod(index, trial["folds"])
+                    hidden = "-".join(map(str, outcome.get("hidden", ())))
+                    rows.append({**outcome, **names, "repeat": repeat, "fold": fold, "hidden": hidden})
+        columns = ["protocol", "dataset", "method", "repeat", "fold", *_FIGURES, "hidden", *_WORDS, "curve"]
+        runs = pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(_FIGURES, float))
+        return runs.astype(dict.fromkeys(_WORDS, object)).fillna(dict.fromkeys(_WORDS, ""))
+
+    @property
+    def failures(self) -> pd.DataFrame:
+        return self.runs[self.runs["error"] != ""]
+
+    @property
+    def n_unfinished(self) -> int:
+        return sum(len(trial["keys"]) for trial in self.trials) - len(self.runs)
+
+    def values(self, dataset: str, method: str, column: str) -> Any:
+        """Return one column over the finished runs of a trial."""
+        if (dataset, method, column) not in self._values:
+            trial = self._finished.get((dataset, method))
+            found = np.empty(0) if trial is None else trial[column].dropna().to_numpy()
+            self._values[dataset, method, column] = found
+        return self._values[dataset, method, column]
+
+    def means(self, column: str) -> pd.DataFrame:
+        """Return datasets by methods, with NaN where no run finished."""
+        return self._grid(column, lambda values: values.mean() if len(values) else np.nan)
+
+    def margins(self, column: str) -> pd.DataFrame:
+        return self._grid(column, lambda values: statistics.margin(values, self.folds))
+
+    @cached_property
+    def score_pairs(self) -> dict[str, list[Pair]]:
+        return {
+            dataset: statistics.pairs_within(self._by_fold(dataset, "test_score", self.methods), self.folds)
+            for dataset in self.datasets
+        }
+
+    @cached_property
+    def loss_pairs(self) -> dict[str, list[Pair]]:
+        """Tests of the training loss, among the largest set of methods that minimise the same function."""
+        pairs = {}
+        for dataset in self.datasets:
+            trials = [trial for trial in self.trials if trial["dataset"] == dataset and trial["objective"]]
+            counts = Counter(trial["objective"] for trial in trials)
+            commonest = max(counts, key=counts.__getitem__, default=None)
+            methods = [trial["method"] for trial in trials if trial["objective"] == commonest]
+            pairs[dataset] = statistics.pairs_within(-self._by_fold(dataset, "loss", methods), self.folds)
+        return pairs
+
+    @cached_property
+    def ranking(self) -> Ranking | None:
+        return statistics.rank_across(self.means("test_score"))
+
+    def table(self) -> pd.DataFrame:
+        """Return the rows of results.csv."""
+        table = self.runs.drop(columns="curve").astype({"evaluations": "Int64"})
+        regression = table["dataset"].map(self.is_regression).astype(bool)
+        for part in ("train", "test"):
+            score = table[f"{part}_score"]
+            table.insert(table.columns.get_loc("loss"), f"{part}_accuracy", score.mask(regression))
+            if regression.any():
+                table.insert(table.columns.get_loc("loss"), f"{part}_r2", score.where(regression))
+        unused = [] if self.trials[0]["protocol"] else ["protocol"]
+        return table.drop(columns=["train_score", "test_score", *unused])
+
+    @cached_property
+    def _finished(self) -> dict[tuple[str, str], pd.DataFrame]:
+        finished = self.runs[self.runs["error"] == ""].set_index(["repeat", "fold"])
+        return dict(iter(finished.groupby(["dataset", "method"])))
+
+    def _grid(self, column: str, summarise: Any) -> pd.DataFrame:
+        cells = [
+            [summarise(self.values(name, method, column)) for method in self.methods]
+            for name in self.datasets
+        ]
+        return pd.DataFrame(cells, index=list(self.datasets), columns=self.methods, dtype=float)
+
+    def _by_fold(self, dataset: str, column: str, methods: list[str]) -> pd.DataFrame:
+        ran = [method for method in methods if (dataset, method) in self._finished]
+        return pd.DataFrame({method: self._finished[dataset, method][column] for method in ran})

@@ -1,0 +1,114 @@
+"""What `compare` and `reproduce` return."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from gradless.studies.document import Document
+from gradless.studies.folder import prepare_folder, write_folder
+from gradless.studies.papers.reproduction import reproduction_document
+from gradless.studies.report import comparison_document
+from gradless.studies.results import Results
+from gradless.studies.store import readable_store, writable_store
+from gradless.studies.tables import score_table
+
+
+class Study:
+    """A finished study. Print it for the verdict.
+
+    A score is the accuracy, from 0 to 1, or R² for a regression table. `n_reused` counts the runs that were
+    found in the folder and not performed again.
+    """
+
+    def __init__(self, results: Results, n_reused: int = 0) -> None:
+        self.results = results
+        self.n_reused = n_reused
+
+    @classmethod
+    def open(cls, folder: str | os.PathLike[str]) -> Self:
+        """Read the study that was last run in `folder`, by this release or an earlier one. Nothing is run."""
+        with readable_store(Path(folder)) as store:
+            plan = store.note("plan") or {"trials": []}
+            outcomes = store.outcomes(key for trial in plan["trials"] for key in trial["keys"])
+        if not outcomes:
+            raise ValueError(f"No run of the study in {folder} has finished.")
+        return cls(Results(plan, outcomes), len(outcomes))
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """A row for each run, as in results.csv."""
+        return self.results.table()
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """Means for each dataset and method. `margin` is half the width of the test score's 95% interval."""
+        frames = {}
+        for protocol, results in self._protocols().items():
+            columns = {"test_score": results.means("test_score"), "margin": results.margins("test_score")}
+            columns |= {
+                name: results.means(name) for name in ("train_score", "loss", "evaluations", "cpu_seconds")
+            }
+            frames[protocol] = pd.concat(columns, axis="columns").stack(future_stack=True)
+        summary = pd.concat(frames, names=["protocol", "dataset", "method"])
+        return summary.droplevel("protocol") if "" in frames else summary
+
+    @cached_property
+    def tests(self) -> pd.DataFrame:
+        """A row for each pairwise test. Those across all the datasets have no dataset."""
+        rows: list[dict[str, Any]] = []
+        for protocol, results in self._protocols().items():
+            overall = [(None, results.ranking.pairs)] if results.ranking else []
+            measures: dict[str, list[Any]] = {
+                "test_score": [*results.score_pairs.items(), *overall],
+                "loss": [*results.loss_pairs.items()],
+            }
+            for measure, by_dataset in measures.items():
+                for dataset, pairs in by_dataset:
+                    rows += [
+                        {"protocol": protocol, "dataset": dataset, "measure": measure, **vars(pair)}
+                        for pair in pairs
+                    ]
+        columns = ["dataset", "measure", "better", "worse", "gap", "p_value", "real"]
+        return pd.DataFrame(rows, columns=["protocol"] * self._is_reproduction + columns)
+
+    @property
+    def verdict(self) -> str:
+        """Which differences are real, in plain words."""
+        findings = (finding for section in self.document.sections for finding in section.findings)
+        return "\n".join(f"{lead}: {text}" for lead, text in findings)
+
+    @cached_property
+    def document(self) -> Document:
+        return (reproduction_document if self._is_reproduction else comparison_document)(self.results)
+
+    def write(self, folder: str | os.PathLike[str]) -> Path:
+        """Write a study folder, and return the path of its report."""
+        prepare_folder(Path(folder), inputs=[])
+        with writable_store(Path(folder)) as store:
+            store.set_note("plan", self.results.plan)
+            for key in self.results.outcomes.keys() - store.outcomes(self.results.outcomes).keys():
+                store.add(key, self.results.outcomes[key])
+        write_folder(Path(folder), self.runs, self.document)
+        return Path(folder, "report.html")
+
+    def __repr__(self) -> str:
+        if self._is_reproduction:
+            return self.verdict
+        table = score_table(self.results)
+        cells = pd.DataFrame([[cell.text for cell in cells] for cells in table.rows], columns=table.header)
+        return f"{table.title}\n{cells.to_string(index=False)}\n\n{self.verdict}"
+
+    @property
+    def _is_reproduction(self) -> bool:
+        return "papers" in self.results.plan
+
+    def _protocols(self) -> dict[str, Results]:
+        names = dict.fromkeys(trial["protocol"] for trial in self.results.trials)
+        return (
+            {name: self.results.of_protocol(name) for name in names}
+            if len(names) > 1
+            else dict.fromkeys(names, self.results)
+        )

@@ -1,0 +1,162 @@
+"""The tables of a comparison."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+
+from gradless.studies.document import Cell, Table, counted, row
+from gradless.studies.results import Results
+from gradless.studies.statistics import Pair, margin
+
+ABSENT = "n/a"
+_MOST_NAMES = 40
+
+
+def measure_name(results: Results) -> str:
+    kinds = {results.is_regression(dataset) for dataset in results.datasets}
+    return " or ".join("R²" if regression else "accuracy (%)" for regression in sorted(kinds))
+
+
+def figure_text(value: float) -> str:
+    """Three significant digits, with no exponent for everyday sizes."""
+    return ABSENT if np.isnan(value) else f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
+
+
+def grid(results: Results, name: str, title: str, cell: Callable[[str, str], Cell], note: str) -> Table:
+    """A table of datasets by methods, with the longer list down the side and no empty method."""
+    datasets = list(results.datasets)
+    methods = [m for m in results.methods if any(cell(dataset, m).text != ABSENT for dataset in datasets)]
+    if not methods or len(methods) > len(datasets):
+        rows = [row(method, *(cell(dataset, method) for dataset in datasets)) for method in methods]
+        return Table(name, title, ["method", *datasets], rows, note)
+    rows = [row(dataset, *(cell(dataset, method) for method in methods)) for dataset in datasets]
+    return Table(name, title, ["dataset", *methods], rows, note)
+
+
+def score_with_margin(results: Results, dataset: str, method: str, part: str = "test") -> str:
+    """Return "96.0 ± 2.1", or nothing if no run finished."""
+    scores = results.values(dataset, method, f"{part}_score")
+    if not len(scores):
+        return ""
+    scale, digits = (1, 3) if results.is_regression(dataset) else (100, 1)
+    figures = scores.mean(), margin(scores, results.folds)
+    return " ± ".join(f"{scale * figure:.{digits}f}" for figure in figures if np.isfinite(figure))
+
+
+def score_table(results: Results, part: str = "test") -> Table:
+    failed = set(zip(results.failures["dataset"], results.failures["method"], strict=True))
+
+    def cell(dataset: str, method: str) -> Cell:
+        if not (text := score_with_margin(results, dataset, method, part)):
+            return Cell("failed" if (dataset, method) in failed else ABSENT)
+        beaten = any(pair.real and pair.worse == method for pair in results.score_pairs[dataset])
+        return Cell(text + " †" * ((dataset, method) in failed), bold=part == "test" and not beaten)
+
+    note = "Mean and 95% interval, widened for overlapping folds."
+    note += " Bold: no method is really better." * (part == "test") + " † Some runs failed." * bool(failed)
+    name, title = ("accuracy", "Test") if part == "test" else ("training-accuracy", "Training")
+    return grid(results, name, f"{title} {measure_name(results)}", cell, note)
+
+
+def mean_table(results: Results, column: str, name: str, title: str, note: str) -> Table:
+    means = results.means(column)
+    return grid(
+        results, name, title, lambda dataset, method: Cell(figure_text(means.at[dataset, method])), note
+    )
+
+
+def time_table(results: Results) -> Table:
+    note = "Mean of the fits, without compiling or choosing a hidden size."
+    return mean_table(results, "cpu_seconds", "time", "CPU seconds a fit", note)
+
+
+def loss_table(results: Results) -> Table:
+    return mean_table(results, "loss", "loss", "Training loss", "Mean of the fits, penalty included.")
+
+
+def evaluations_table(results: Results) -> Table:
+    note = "Mean of the fits. A method that converges stops short of its budget."
+    return mean_table(results, "evaluations", "evaluations", "Evaluations used", note)
+
+
+def hidden_table(results: Results) -> Table:
+    def cell(dataset: str, method: str) -> Cell:
+        counts = Counter(filter(None, results.values(dataset, method, "hidden")))
+        if len(counts) < 2:
+            return Cell(next(iter(counts), ABSENT))
+        return Cell(", ".join(f"{size} ({count})" for size, count in counts.most_common()))
+
+    note = "Where they differ between folds, each size has its number of fits in brackets."
+    return grid(results, "hidden-sizes", "Hidden units", cell, note)
+
+
+def tests_table(results: Results) -> Table:
+    def line(where: str, measure: str, pair: Pair, lead: str) -> list[Cell]:
+        p_value = "< 0.001" if pair.p_value < 0.001 else f"{pair.p_value:.3f}"
+        answer = Cell("real" if pair.real else "could be chance", bold=pair.real)
+        return row(where, measure, pair.better, pair.worse, answer, lead, p_value)
+
+    rows = [line("all", "test score", pair, "") for pair in results.ranking.pairs] if results.ranking else []
+    for dataset in results.datasets:
+        for pair in results.score_pairs[dataset]:
+            if results.is_regression(dataset):
+                rows.append(line(dataset, "test R²", pair, f"{pair.gap:.3f}"))
+            else:
+                rows.append(line(dataset, "test accuracy", pair, f"{100 * pair.gap:.1f}"))
+        rows += [
+            line(dataset, "training loss", pair, figure_text(pair.gap))
+            for pair in results.loss_pairs[dataset]
+        ]
+    note = (
+        "Within a dataset, the corrected resampled t-test. Across them, Wilcoxon's signed-rank test, which "
+        "counts only if Friedman's test passes. Each p-value has Holm's correction for the number of pairs."
+    )
+    header = ["dataset", "measure", "ahead", "behind", "difference", "lead", "p"]
+    return Table("tests", "Every pair of methods", header, rows, note, n_labels=5)
+
+
+def failures_table(results: Results) -> Table:
+    counts = results.failures.groupby(["dataset", "method", "error"], sort=False).size()
+    rows = [row(*names, count) for names, count in counts.items()]
+    return Table(None, "Failed runs", ["dataset", "method", "error", "runs"], rows, n_labels=3)
+
+
+def data_table(results: Results) -> Table:
+    def some(names: list[str]) -> str:
+        more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+        return ", ".join(names[:_MOST_NAMES]) + more
+
+    rows = []
+    for name, dataset in results.datasets.items():
+        classes = [f"{label} ({count:,})" for label, count in (dataset["classes"] or {}).items()]
+        target = f"{dataset['target']}: {some(classes) or 'a number'}"
+        groups = f" in {counted(dataset['groups'], 'group')}" if dataset["groups"] else ""
+        columns = " ".join([f"{some(dataset['columns'])}.", *dataset["notes"]])
+        rows.append(row(name, f"{dataset['rows']:,}{groups}", target, columns))
+    return Table(None, "Data", ["dataset", "rows", "target", "columns"], rows, n_labels=4)
+
+
+def settings_table(results: Results) -> Table:
+    """List each method's options and estimator settings, naming datasets only where they differ."""
+    uses: dict[tuple[str, str, str], list[str]] = {}
+    for trial in results.trials:
+        label = f"{trial['protocol']}: {trial['method']}" if trial["protocol"] else trial["method"]
+        settings = ", ".join(f"{name}={value}" for name, value in trial["settings"].items()) or "defaults"
+        uses.setdefault((label, trial["options"], settings), []).append(trial["dataset"])
+    counts = Counter(label for label, _, _ in uses)
+    rows = [
+        row(label if counts[label] == 1 else f"{label} on {', '.join(datasets)}", options, settings)
+        for (label, options, settings), datasets in uses.items()
+    ]
+    note = "Every setting that is not listed has its default."
+    return Table(None, "Methods", ["method", "options", "settings"], rows, note, n_labels=3)
+
+
+def machines_table(results: Results) -> Table:
+    keys = {key for trial in results.trials for key in trial["keys"]}
+    machines = (outcome["machine"] for key, outcome in results.outcomes.items() if key in keys)
+    counts = Counter((machine["hardware"], machine["versions"]) for machine in machines)
+    rows = [row(*machine, f"{count:,}") for machine, count in sorted(counts.items())]
+    note = "Times from different machines cannot be compared." if len(counts) > 1 else ""
+    return Table(None, "Machine and versions", ["machine", "versions", "runs"], rows, note, n_labels=2)

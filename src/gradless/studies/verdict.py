@@ -1,0 +1,114 @@
+"""The tests' results in plain words."""
+
+import math
+
+from gradless.studies.document import Finding, counted, listed
+from gradless.studies.results import Results
+from gradless.studies.statistics import LEVEL, Pair, Ranking
+
+_MOST_DETAILED = 3  # With more rivals than this, a sentence names them and leaves the figures to the table.
+
+
+def findings(results: Results) -> list[Finding]:
+    found = gaps(results)
+    if results.ranking:
+        found.append(Finding(f"Across {results.ranking.n_datasets} datasets", across(results.ranking)))
+    for dataset in results.datasets:
+        sentences = [_scores_within(results, dataset), _losses_within(results, dataset)]
+        found.append(Finding(dataset, " ".join(filter(None, sentences))))
+    return found
+
+
+def across(ranking: Ranking) -> str:
+    leader, rank = next(iter(ranking.mean_ranks.items()))
+    leaders = [method for method, other in ranking.mean_ranks.items() if other == rank]
+    text = (
+        f"{listed(leaders)} {'ranks' if len(leaders) == 1 else 'rank'} best, with a mean rank of {rank:.1f}."
+    )
+    if ranking.friedman_p is not None:
+        answer = "finds that the methods differ" if ranking.friedman_p < LEVEL else "finds no real difference"
+        text += f" Friedman's test {answer} ({p_text(ranking.friedman_p)})."
+    if ranking.n_datasets < ranking.datasets_needed:
+        return f"{text} Telling any two of them apart would take at least {ranking.datasets_needed} datasets."
+    return f"{text} {_leads(leader, ranking.pairs, None)}"
+
+
+def score_text(score: float, regression: bool) -> str:
+    return f"{score:.3f}" if regression else f"{100 * score:.1f}%"
+
+
+def p_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
+def gaps(results: Results) -> list[Finding]:
+    found = []
+    if len(failures := results.failures):
+        counts = failures["method"].value_counts(sort=False)
+        methods = listed([f"{method} ({count})" for method, count in counts.items()])
+        text = f"{methods}. They are left out of every figure. The first said: {failures['error'].iloc[0]}"
+        found.append(Finding(f"{counted(len(failures), 'run')} failed", text))
+    if results.n_unfinished:
+        found.append(Finding("Unfinished", f"{counted(results.n_unfinished, 'run')} still to do."))
+    return found
+
+
+def _scores_within(results: Results, dataset: str) -> str:
+    means = results.means("test_score").loc[dataset].dropna()
+    if means.empty:
+        return "No run finished."
+    regression = results.is_regression(dataset)
+    measure, best = "test R²" if regression else "test accuracy", score_text(means.max(), regression)
+    if len(means) == 1:
+        return f"{means.index[0]} has a {measure} of {best}."
+    leaders = [method for method, mean in means.items() if math.isclose(mean, means.max())]
+    text = f"{listed(leaders)} {'has' if len(leaders) == 1 else 'share'} the highest {measure}, {best}."
+    unit = "{0:.3f}" if regression else "{1:.1f} points"
+    return f"{text} {_leads(leaders[0], results.score_pairs[dataset], unit)}".strip()
+
+
+def _losses_within(results: Results, dataset: str) -> str:
+    pairs = results.loss_pairs[dataset]
+    if not pairs:
+        return ""
+    if not any(pair.real for pair in pairs):
+        return "No difference in training loss is real."
+    tested = list(dict.fromkeys(method for pair in pairs for method in (pair.better, pair.worse)))
+    leader = results.means("loss").loc[dataset, tested].idxmin()
+    level = [pair.worse for pair in pairs if pair.better == leader and not pair.real]
+    if not level:
+        return f"{leader} reaches the lowest training loss, by a real margin."
+    return f"{leader} reaches the lowest training loss, though its lead over {listed(level)} could be chance."
+
+
+def _leads(leader: str, pairs: list[Pair], unit: str | None) -> str:
+    """Say which of the leader's leads are real. `unit` formats a gap, given as a fraction and in points."""
+    if not pairs:
+        return ""
+    if not any(pair.real for pair in pairs):
+        smallest = p_text(min(pair.p_value for pair in pairs))
+        if len(pairs) == 1:
+            return f"The difference could be chance ({smallest})."
+        return "No difference is real: every one could be chance."
+
+    own = [pair for pair in pairs if leader in (pair.better, pair.worse)]
+    beaten = sorted((pair for pair in own if pair.real and pair.better == leader), key=lambda pair: pair.gap)
+    level = [pair.worse if pair.better == leader else pair.better for pair in own if not pair.real]
+    others = [pair for pair in pairs if pair.real and pair.better != leader]
+
+    def named(pair: Pair) -> str:
+        if len(beaten) > _MOST_DETAILED:
+            return pair.worse
+        gap = f"by {unit.format(pair.gap, 100 * pair.gap)}, " if unit else ""
+        return f"{pair.worse} ({gap}{p_text(pair.p_value)})"
+
+    sentences = []
+    if beaten:
+        sentences.append(f"{leader} is really better than {listed([named(pair) for pair in beaten])}.")
+    if level:
+        sentences.append(f"The gap from {leader} to {listed(level)} could be chance.")
+    if len(others) > _MOST_DETAILED:
+        sentences.append(f"{len(others)} other pairs really differ too.")
+    elif others:
+        sentences.append(f"Also real: {listed([f'{pair.better} beats {pair.worse}' for pair in others])}.")
+    return " ".join(sentences)

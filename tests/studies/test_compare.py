@@ -1,0 +1,200 @@
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from study_methods import Sleepy, Unlucky, Walker
+
+from gradless import GradlessClassifier, compare, load_dataset
+from gradless.data.encoding import Encoder
+from gradless.methods import RandomSearch
+from gradless.studies import Backprop, Study
+from gradless.studies.timing import cpu_clock
+
+QUICK = {"folds": 3, "max_evals": 100, "hidden_layer_sizes": (3,)}
+TIMES = ["cpu_seconds", "selection_seconds"]
+FORMAT_1 = Path(__file__).parent / "format-1"
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    monkeypatch.setattr("gradless.studies.study.write_folder", lambda *_: None)
+
+
+def test_every_method_gets_every_fold_and_the_same_budget(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runs = compare(["iris", "ecoli"], ["coordinate", RandomSearch, Walker(0.1)], repeats=2, **QUICK).runs
+    assert runs.groupby(["dataset", "method"]).size().tolist() == [6] * 6
+    assert set(runs["method"]) == {"coordinate", "random", "Walker(step=0.1)"}
+    assert set(runs["evaluations"]) == {100}
+    assert set(runs["error"]) == {""}
+    assert capsys.readouterr() == ("", "")
+    assert not list(tmp_path.iterdir())
+
+
+def test_fits_and_the_choice_of_size_see_the_same_training_rows_and_whole_groups(monkeypatch):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=60), "patient": np.arange(60) // 4, "y": np.arange(60) % 2})
+    seen, fit = [], Encoder.fit
+    monkeypatch.setattr(Encoder, "fit", lambda X, **options: seen.append(X) or fit(X, **options))
+    compare(
+        table, ["coordinate", "backprop"], folds=3, max_evals=20
+    )  # so that no warm-up fit is counted below
+    seen.clear()
+    compare(table, ["coordinate", "backprop"], folds=3, max_evals=20, hidden_choices=[2, 3], group="patient")
+
+    runs = [[set(X.index) for X in seen[start : start + 7]] for start in range(0, len(seen), 7)]
+    assert len(runs) == 6
+    for *inner, training in runs:
+        assert len(training) == 40
+        assert all(rows < training for rows in inner)
+        assert all(set(np.bincount(table["patient"][list(rows)])) == {0, 4} for rows in [*inner, training])
+    assert [run[-1] for run in runs[::2]] == [run[-1] for run in runs[1::2]]
+    assert all(list(X.columns) == ["x"] for X in seen)
+
+
+def test_shuffled_labels_score_at_chance_though_the_training_rows_are_learnt():
+    rng = np.random.default_rng(0)
+    data = rng.normal(size=(200, 12)), rng.permutation(200) % 2
+    runs = compare(data, "coordinate", folds=5, max_evals=3000, hidden_choices=[4, 8], alpha=0.0).runs
+    assert runs["train_accuracy"].mean() > 0.75
+    assert runs["test_accuracy"].mean() == pytest.approx(0.5, abs=0.09)
+
+
+def test_a_real_difference_is_found_and_another_seed_is_none():
+    methods = {"one": "coordinate", "two": {"random_state": 1}, "random": "random"}
+    study = compare("balance", methods, max_evals=1000, hidden_layer_sizes=(8,))
+    real = study.tests.query("real and measure == 'test_score'")
+    assert set(zip(real["better"], real["worse"], strict=True)) == {("one", "random"), ("two", "random")}
+    assert "really better than random" in study.verdict
+    assert study.summary.loc[("balance", "one"), "loss"] != study.summary.loc[("balance", "two"), "loss"]
+
+
+def test_every_form_of_one_table_gives_the_same_runs(tmp_path):
+    X, y = load_dataset("iris")
+    X.assign(kind=y).to_csv(tmp_path / "flowers.csv", index=False)
+    forms = ["iris", tmp_path / "flowers.csv", X.assign(kind=y), (X, y), (X.to_numpy().tolist(), y.tolist())]
+    runs = compare(forms, "coordinate", **QUICK).runs
+    assert runs["dataset"].unique().tolist() == ["iris", "flowers", "data 3", "data 4", "data 5"]
+    assert runs.groupby("fold")["loss"].nunique().tolist() == [1, 1, 1]
+
+
+def test_regression_is_scored_by_r2_with_one_target_or_several():
+    X = np.random.default_rng(0).normal(size=(90, 2))
+    y = 1000 + 50 * X[:, 0]
+    datasets = {"one": (X, y), "two": (X, np.c_[y, X[:, 1]]), "classes": (X, y > 1000)}
+    runs = compare(datasets, ["coordinate", "backprop", "linear"], **QUICK | {"max_evals": 1000}).runs
+    regression = runs["dataset"] != "classes"
+    assert (runs["test_r2"][regression] > 0.8).all()
+    assert (runs["test_accuracy"].isna() == regression).all()
+
+
+def test_a_time_budget_counts_cpu_seconds_and_not_waiting():
+    began = time.perf_counter()
+    runs = compare("iris", Sleepy, folds=2, max_time=0.02).runs
+    assert (runs["cpu_seconds"] >= 0.02).all()
+    assert set(runs["stop_reason"]) == {"max_time"}
+    assert time.perf_counter() - began > 0.001 * runs["evaluations"].sum() / 10
+
+
+def test_compiling_is_not_on_the_clock():
+    import numba
+
+    began, counted = time.thread_time(), cpu_clock()
+    numba.njit(lambda x: np.sin(x).sum())(np.ones(3))
+    assert cpu_clock() - counted < (time.thread_time() - began) / 2
+
+
+@pytest.mark.usefixtures("no_report")
+def test_a_study_gains_methods_and_repeats_and_reuses_nothing_that_changed(tmp_path):
+    X, y = load_dataset("iris")
+
+    def reused(data=(X, y), methods=("coordinate", "linear"), **changes):
+        return compare(data, methods, out=tmp_path, **QUICK | changes).n_reused
+
+    assert [reused(), reused()] == [0, 6]
+    assert reused(methods=["random", "linear", "coordinate"], repeats=2) == 6
+    assert reused(max_evals=99) == reused(activation="tanh") == 3  # Neither is anything to a linear model.
+    assert reused(methods=[Walker(0.1)]) == reused(methods=[Walker(0.2)]) == 0
+    assert reused(seed=1) == reused(folds=2) == reused(scaling="min-max") == 0
+    assert reused(data=(X.replace(5.1, 5.2), y)) == reused(data=(X, y[::-1])) == 0
+    assert reused(group=np.arange(150) // 2) == 0
+
+
+@pytest.mark.usefixtures("no_report")
+def test_an_interrupted_fit_is_not_stored_and_the_study_resumes(tmp_path, monkeypatch):
+    whole = compare("iris", "coordinate", **QUICK).runs
+    fit, fits = GradlessClassifier.fit, []
+
+    def interrupted_second(model, X, y):
+        fits.append(fit(model, X, y))
+        model.stop_reason_ = "interrupted" if len(fits) == 2 else model.stop_reason_
+
+    monkeypatch.setattr(GradlessClassifier, "fit", interrupted_second)
+    with pytest.raises(KeyboardInterrupt):
+        compare("iris", "coordinate", out=tmp_path, **QUICK)
+    assert "2 runs still to do" in Study.open(tmp_path).verdict
+    resumed = compare("iris", "coordinate", out=tmp_path, **QUICK)
+    assert resumed.n_reused == 1
+    pd.testing.assert_frame_equal(resumed.runs.drop(columns=TIMES), whole.drop(columns=TIMES))
+
+
+def test_failed_runs_are_reported_and_the_rest_go_on(tmp_path):
+    study = compare("iris", ["coordinate", Unlucky], out=tmp_path, repeats=3, **QUICK)
+    failed = study.runs[study.runs["error"] != ""]
+    assert 0 < len(failed) < 9
+    assert set(zip(failed["method"], failed["error"], strict=True)) == {
+        ("Unlucky", "RuntimeError: out of <luck>")
+    }
+    assert study.verdict.startswith(f"{len(failed)} runs failed")
+    assert "out of &lt;luck&gt;" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"methods": ["coordinate", "coordinate"]}, "listed twice"),
+        ({"methods": []}, "no method"),
+        ({"methods": "backprp"}, "references are backprop"),
+        ({"methods": [{"method": Backprop(), "method__speed": 1}]}, "no option 'speed'"),
+        ({"methods": {"rich": {"max_evals": 10**6}}}, "same budget"),
+        ({"datasets": ["iris", "iris"]}, "listed twice"),
+        ({"datasets": (np.eye(5), [0, 1])}, "5 rows"),
+        ({"datasets": (np.eye(5), np.ones(5))}, "one class"),
+        ({"datasets": (np.eye(5), np.arange(5) / 7)}, "two rows in every fold"),
+        ({"max_time": 1}, "not both"),
+        ({"max_iter": 5}, "cannot be set"),
+        ({"max_evals": 0}, "at least 1"),
+        ({"folds": 1}, "at least 2"),
+        ({"jobs": 0}, "jobs"),
+        ({"colour": "red"}, "no setting 'colour'"),
+        ({"loss": "hinge"}, "hinge"),
+    ],
+)
+def test_a_bad_request_is_refused(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        compare(**{"datasets": "iris", "methods": "coordinate", **QUICK, **arguments})
+
+
+def test_files_that_are_not_a_studys_are_left_alone(tmp_path):
+    (tmp_path / "results.csv").write_text("mine")
+    with pytest.raises(FileExistsError, match="not part of a study"):
+        compare("iris", "linear", out=tmp_path)
+    (tmp_path / "study.sqlite").write_text("also mine, and no database")
+    with pytest.raises(ValueError, match="not a gradless study"):
+        compare("iris", "linear", out=tmp_path)
+    assert [path.read_text()[:4] for path in sorted(tmp_path.iterdir())] == ["mine", "also"]
+
+
+def test_a_folder_of_format_1_opens_and_a_newer_one_is_refused(tmp_path):
+    study = Study.open(FORMAT_1)
+    study.write(tmp_path)
+    assert (tmp_path / "results.csv").read_text() == (FORMAT_1 / "results.csv").read_text()
+    assert Study.open(tmp_path).verdict == study.verdict
+    with closing(sqlite3.connect(tmp_path / "study.sqlite")) as connection:
+        connection.execute("PRAGMA user_version = 2")
+    with pytest.raises(ValueError, match="format 2"):
+        Study.open(tmp_path)

@@ -1,0 +1,74 @@
+"""With a budget of evaluations, where and when a run is performed changes nothing but its times."""
+
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from study_methods import Fatal, Walker
+
+from gradless import compare
+
+METHODS = ["coordinate", Walker, "backprop", "linear"]
+SETTINGS = {"folds": 4, "repeats": 2, "max_evals": 300, "hidden_layer_sizes": (3,)}
+
+KILLED_MIDWAY = f"""
+import os, signal, sys
+from gradless import compare
+from study_methods import Walker
+kill = lambda done, total: done == 11 and os.kill(os.getpid(), signal.SIGKILL)
+compare("iris", ["coordinate", Walker, "backprop", "linear"], out=sys.argv[1], progress=kill, **{SETTINGS})
+"""
+
+
+def untimed(study):
+    return study.runs.drop(columns=["cpu_seconds", "selection_seconds"])
+
+
+@pytest.fixture(scope="module")
+def expected():
+    runs = untimed(compare("iris", METHODS, **SETTINGS))
+    assert set(runs["error"]) == {""}
+    return runs
+
+
+def test_two_jobs(expected):
+    runs = untimed(compare("iris", METHODS, jobs=2, **SETTINGS))
+    pd.testing.assert_frame_equal(runs, expected, check_exact=True)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="There is no SIGKILL.")
+def test_killed_and_resumed(expected, tmp_path):
+    killed = subprocess.run([sys.executable, "-c", KILLED_MIDWAY, tmp_path], cwd=Path(__file__).parents[1])
+    assert killed.returncode == -signal.SIGKILL
+    resumed = compare("iris", METHODS, out=tmp_path, **SETTINGS)
+    assert resumed.n_reused == 11
+    pd.testing.assert_frame_equal(untimed(resumed), expected, check_exact=True)
+
+
+def test_a_dask_cluster_that_loses_a_worker(expected):
+    distributed = pytest.importorskip("distributed")
+    loopback = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster:
+
+        def kill_one(done, total):
+            if done == 5:
+                cluster.workers[0].auto_restart = False
+                cluster.workers[0].process.process._process.kill()
+
+        runs = untimed(
+            compare("iris", METHODS, dask=cluster.scheduler_address, progress=kill_one, **SETTINGS)
+        )
+    pd.testing.assert_frame_equal(runs, expected, check_exact=True)
+
+
+def test_a_run_that_ends_its_worker_fails_alone():
+    runs = compare("iris", [Walker, Fatal], jobs=2, folds=2, max_evals=50).runs
+    assert runs["error"].str.contains("ended its worker").tolist() == [False, False, True, True]
+    assert runs["test_accuracy"].notna().tolist() == [True, True, False, False]
