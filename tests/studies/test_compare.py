@@ -86,7 +86,7 @@ def test_regression_is_scored_by_r2_with_one_target_or_several():
     X = np.random.default_rng(0).normal(size=(90, 2))
     y = 1000 + 50 * X[:, 0]
     datasets = {"one": (X, y), "two": (X, np.c_[y, X[:, 1]]), "classes": (X, y > 1000)}
-    runs = compare(datasets, ["coordinate", "backprop", "linear"], **QUICK | {"max_evals": 1000}).runs
+    runs = compare(datasets, ["coordinate", "backprop", "linear"], folds=3, max_evals=2000).runs
     regression = runs["dataset"] != "classes"
     assert (runs["test_r2"][regression] > 0.8).all()
     assert (runs["test_accuracy"].isna() == regression).all()
