@@ -6,94 +6,120 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gradless.compiling import Scalars, inline, routine, scalars
-from gradless.methods.population import first_step, smallest_step
-from gradless.search import Limits, Method, Run, Space, Stop, option, propose, spent
+from gradless.compiling import Scalars, inline, scalars
+from gradless.methods.neighbours import Neighbours, begin_neighbours, learn, propose_neighbour
+from gradless.search import Limits, Method, Run, Space, Stop, option, spent
 from gradless.search.draws import uniform
-from gradless.search.space import Vector
+
+TOTAL_COOLING = 1e-12  # what the temperature is multiplied by over the whole budget
+QUENCH = 0.95  # past this fraction of the budget no uphill move is taken, however hot the start was
+ALMOST_NONE = 0.02  # the share of accepted moves below which a temperature may be frozen
 
 
 class State(NamedTuple):
     own: Scalars
-    step: Vector  # signed
-    floor: Vector
-    scale: Vector
+    neighbours: Neighbours
 
 
 @inline
 def ask(state: State, run: Run) -> int:
-    i = state.own.index
-    propose(run, i, run.current[i] + state.step[i] * (0.55 + uniform(run.status)))
+    propose_neighbour(state.neighbours, run)
     return 1
 
 
 @inline
-def accepts(rise: float, temperature: float, status: Scalars) -> bool:
-    """The Metropolis rule."""
-    return rise <= 0 or (rise < 20 * temperature and uniform(status) < math.exp(-rise / temperature))
-
-
-@inline
 def tell(state: State, run: Run) -> bool:
-    own, status, i = state.own, run.status, state.own.index
+    own, status = state.own, run.status
     rise = 0.0 if run.values[0] == status.current_value else run.values[0] - status.current_value
-    taken = accepts(rise, own.temperature, status)
-    if own.first_temperature == 0 and 0 < rise < np.inf:
+    # The Metropolis rule. Past 20 temperatures the odds are too small to be worth a draw.
+    taken = rise <= 0 or (rise < 20 * own.temperature and uniform(status) < math.exp(-rise / own.temperature))
+    if own.calibrating and 0 < rise < np.inf:
         own.log_rises += math.log(rise)
         own.rises += 1
-    size = abs(state.step[i])
-    size = max(size * (0.8 if not taken else 1.4 if rise or size < state.scale[i] else 1.0), state.floor[i])
-    state.step[i] = math.copysign(size, state.step[i] if taken else -state.step[i])
-    own.renewed += taken and rise != 0
-    own.index = i + 1 if i + 1 < len(state.step) else 0
     own.trials += 1
-    if own.trials == own.length:
-        cool(own, status, len(state.step))
+    own.renewed += taken & (rise != 0)
+    if learn(state.neighbours, run, rise, taken):
+        own.swept += 1
+        if own.swept == own.sweeps:
+            _check_frozen(own, status)
+            _cool(own, status, len(run.current))
     return taken
 
 
-@routine
-def cool(own: Scalars, status: Scalars, size: int) -> None:
-    frozen = own.renewed < 0.02 * own.length and status.best_value >= own.last_best
-    own.frozen = own.frozen + 1 if frozen else 0
-    if own.frozen >= own.frozen_limit:
+@inline
+def _check_frozen(own: Scalars, status: Scalars) -> None:
+    is_frozen = own.renewed < ALMOST_NONE * own.trials and status.best_value >= own.last_best
+    own.frozen = own.frozen + 1 if is_frozen else 0
+    if own.frozen == own.frozen_limit:
         status.stop = Stop.FROZEN.value
-    own.last_best, own.renewed, own.trials = status.best_value, 0, 0
+    own.last_best, own.renewed, own.trials, own.swept = status.best_value, 0, 0, 0
+
+
+@inline
+def _cool(own: Scalars, status: Scalars, size: int) -> None:
     status.iterations += 1
-    if own.first_temperature == 0 and own.rises:
-        own.first_temperature = math.exp(own.log_rises / own.rises) / size
-    own.temperature = own.first_temperature * 1e-10 ** spent(status)
+    if own.calibrating and own.rises:
+        # In equilibrium each variable adds about half a temperature to the value, hence the division.
+        own.temperature = own.first_temperature = math.exp(own.log_rises / own.rises) / size
+        own.calibrating = False
+    elif own.cooling:
+        own.temperature *= own.cooling
+    if not own.cooling:
+        fraction = spent(status)
+        own.temperature = own.first_temperature * TOTAL_COOLING**fraction if fraction < QUENCH else 0.0
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Annealing(Method):
-    """Simulated annealing."""
+    """Simulated annealing, after section 2.2 of Ghosh, Ghosh, Yearwood and Bagirov.
+
+    A move that raises the value by d is taken with the chance exp(-d / T). One iteration is one temperature.
+    The paper names N_factor (`sweeps`), renew and frozen_num (`frozen_limit`) but gives no rule, so we use the
+    customary one: a temperature with almost no move accepted and no new best is frozen.
+
+    The paper gives no neighbourhood or schedule either. Ours moves one variable at a time by a step that
+    adapts, and cools geometrically over the budget. The defaults add long jumps and pattern moves, which
+    `Annealing.ghosh()` leaves out. It is a poor choice when evaluations should run in parallel.
+    """
 
     name = "annealing"
     summary = "One variable at a time, with uphill moves that grow rarer as it cools."
-    evals_per_variable = 400
+    evals_per_variable = 300
     ask = ask
     tell = tell
 
-    sweeps: int = option(2, "Trials at each temperature, for each variable.", least=1)
-    frozen_limit: int = option(50, "Frozen temperatures in a row that end the search.", least=1)
+    initial_temperature: float | None = option(
+        None, "The first temperature. None calibrates it from the first uphill moves.", least=0
+    )
+    cooling: float | None = option(
+        None, "What each temperature is multiplied by. None follows the budget.", above=0, most=1
+    )
+    sweeps: int = option(1, "Trials of each variable at one temperature.", least=1)
+    frozen_limit: int = option(100, "Frozen temperatures in a row that end the search.", least=1)
+    jump_probability: float = option(0.1, "The chance that a trial is a long jump.", least=0, most=1)
+    pattern_moves: int | None = option(
+        None, "Moves of all variables at once after each sweep. None fits it to the size.", least=0
+    )
 
     @classmethod
     def ghosh(cls) -> Self:
-        return cls()
+        """The paper's two loops, with plain steps alone."""
+        return cls(jump_probability=0.0, pattern_moves=0)
 
     def start(self, space: Space, limits: Limits, rng: np.random.Generator) -> State:
         own = scalars(
-            index=0,
-            trials=0,
-            length=self.sweeps * space.size,
-            renewed=0,
-            frozen=0,
-            frozen_limit=self.frozen_limit,
-            last_best=np.inf,
-            temperature=0.0,
-            first_temperature=0.0,
+            temperature=self.initial_temperature or 0.0,
+            first_temperature=self.initial_temperature or 0.0,
+            cooling=self.cooling or 0.0,
+            calibrating=self.initial_temperature is None,
             log_rises=0.0,
             rises=0,
+            sweeps=self.sweeps,
+            swept=0,
+            trials=0,
+            renewed=0,
+            last_best=np.inf,
+            frozen=0,
+            frozen_limit=self.frozen_limit,
         )
-        return State(own, first_step(space), smallest_step(space), first_step(space))
+        return State(own, begin_neighbours(space, self.jump_probability, self.pattern_moves))

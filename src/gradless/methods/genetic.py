@@ -7,6 +7,15 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from gradless.compiling import Scalars, inline, routine, scalars
+from gradless.methods.breeding import (
+    cross_two_point,
+    cross_uniform,
+    drift,
+    fill_wheel,
+    inner_points,
+    mutate,
+    spin,
+)
 from gradless.methods.population import (
     LARGEST_POPULATION,
     Indices,
@@ -14,129 +23,157 @@ from gradless.methods.population import (
     copy,
     copy_rows,
     first_population,
-    first_step,
     rank,
     require_points,
+    smallest_step,
 )
+from gradless.methods.stride import Stride, adapt, begin_stride
 from gradless.search import Limits, Method, Run, Space, option
-from gradless.search.draws import add_noise, below, uniform
+from gradless.search.draws import below, uniform
 from gradless.search.space import Vector
 
 
 class State(NamedTuple):
     own: Scalars
     members: Matrix
-    values: Vector  # of the members, then of their children
-    order: Indices  # of `values`, from the best
-    wheel: Vector  # running totals of the members' fitness
-    scale: Vector
+    rows: Indices  # of the members, from the best
+    values: Vector  # in the order of `rows`
+    contest: Vector  # the values of the children, then of the elites
+    order: Indices  # of `contest`, from the best
+    spare: Indices  # `rows` as it was before the contest
+    wheel: Vector
+    stride: Stride
+    floor: Vector
 
 
 @inline
 def ask(state: State, run: Run) -> int:
-    own, children, status = state.own, run.points, run.status
-    count = len(children)
-    if not own.started:
-        copy_rows(state.members, children)
-        return count
-    fill_wheel(state.values[:count], state.wheel)
-    for row in range(0, count, 2):
-        mother = state.members[spin(state.wheel, uniform(status))]
-        father = state.members[spin(state.wheel, uniform(status))]
-        crossed = uniform(status) < own.crossover_probability
-        first, second = inner_points(status, len(mother))
-        for child in range(row, min(row + 2, count)):
-            if crossed:
-                cross_at(first, second, mother, father, children[child])
-            else:
-                copy(mother, children[child])
-            if uniform(status) < own.mutation_probability:
-                if own.drifts:
-                    shift = 0.1 + 0.1 * uniform(status)
-                    for i in range(len(mother)):
-                        children[child, i] += shift
-                else:
-                    add_noise(status, 0.2, state.scale, children[child])
-            mother, father = father, mother
-    return count
+    if state.own.started:
+        _breed(state, run.points, run.status)
+    else:
+        copy_rows(state.members, run.points)
+    return len(run.points)
 
 
 @routine
-def fill_wheel(values: Vector, wheel: Vector) -> None:
-    best, worst = np.inf, -np.inf
-    for value in values:
-        if value < np.inf:
-            best, worst = min(best, value), max(worst, value)
-    total = 0.0
-    for row in range(len(values)):
-        if values[row] == best:
-            total += 1.0
-        elif values[row] < worst:
-            total += (worst - values[row]) / (worst - best)
-        wheel[row] = total
+def _breed(state: State, children: Matrix, status: Scalars) -> None:
+    own, stride = state.own, state.stride
+    if own.roulette:
+        fill_wheel(state.values, state.wheel)
+    for row in range(0, len(children), 2):
+        mother, father = state.members[_select(state, status)], state.members[_select(state, status)]
+        crossed = uniform(status) < own.crossover_probability
+        first, second = inner_points(status, len(mother))
+        for sibling in range(row, min(row + 2, len(children))):
+            child = children[sibling]
+            if not crossed:
+                copy(mother, child)
+            elif own.two_point:
+                cross_two_point(first, second, mother, father, child)
+            else:
+                cross_uniform(status, mother, father, child)
+            if uniform(status) < own.mutation_probability:
+                if own.drifts:
+                    drift(status, child)
+                else:
+                    mutate(status, own.genes, stride.own.size, stride.scale, state.floor, child)
+            mother, father = father, mother
 
 
 @inline
-def spin(wheel: Vector, draw: float) -> int:
-    mark, row = draw * wheel[-1], 0
-    for other in range(len(wheel) - 1):
-        row += wheel[other] <= mark
-    return row
-
-
-@inline
-def inner_points(status: Scalars, size: int) -> tuple[int, int]:
-    first, second = 1 + below(status, size - 2), 1 + below(status, size - 3)
-    return (first, second + 1) if second >= first else (second, first)
-
-
-@inline
-def cross_at(first: int, second: int, mother: Vector, father: Vector, child: Vector) -> None:
-    for i in range(len(child)):
-        share = 1 / 3 if first < i < second else 2 / 3
-        child[i] = father[i] + share * (mother[i] - father[i])
+def _select(state: State, status: Scalars) -> int:
+    """A parent's row. The members are ranked, so the lower of two places wins a tournament."""
+    if state.own.roulette:
+        return state.rows[spin(state.wheel, uniform(status))]
+    return state.rows[min(below(status, len(state.rows)), below(status, len(state.rows)))]
 
 
 @inline
 def tell(state: State, run: Run) -> bool:
-    count = len(run.points)
-    rank(state.values[:count], state.order)
-    elite = state.order[0]
-    rank(run.values, state.order)
-    for place in range(count):
-        row = state.order[place]
-        if state.own.started and place == count - 1:
-            break
-        slot = place + (state.own.started and place >= elite)
-        copy(run.points[row], state.members[slot])
-        state.values[slot] = run.values[row]
-    run.status.iterations += state.own.started
-    state.own.started = True
+    own = state.own
+    if own.started:
+        mark, wins, ties = state.values[len(state.values) // 4], 0, 0
+        for value in run.values:
+            wins += value < mark
+            ties += value == mark
+        adapt(state.stride.own, wins, ties, len(run.values))
+        run.status.iterations += 1
+    _survive(state, run.points, run.values, own.elites if own.started else 0)
+    own.started = True
     return False
+
+
+@routine
+def _survive(state: State, children: Matrix, values: Vector, elites: int) -> None:
+    """Keep the best of the children and the elites. A child takes the row of a member that has lost."""
+    count = len(children)
+    copy(values, state.contest)
+    copy(state.values[:elites], state.contest[count:])
+    rank(state.contest[: count + elites], state.order)
+    for place in range(count):
+        state.spare[place] = state.rows[place]
+    lost = count
+    for place in range(count):
+        entry = state.order[place]
+        state.values[place] = state.contest[entry]
+        if entry < count:
+            lost -= 1
+            state.rows[place] = state.spare[lost]
+            copy(children[entry], state.members[state.spare[lost]])
+        else:
+            state.rows[place] = state.spare[entry - count]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Genetic(Method):
-    """A real-coded genetic algorithm."""
+    """A real-coded genetic algorithm, after section 2.1 of Ghosh, Ghosh, Yearwood and Bagirov.
+
+    Each generation selects pairs of parents, crosses them and mutates the children. The best of the children
+    and the `elites` best parents make the next generation.
+
+    `Genetic.ghosh()` has the paper's operators. The defaults depart from them, since the printed mutation
+    only drifts: tournaments, uniform crossover, and signed steps on a few genes, sized by the rate of success.
+    It is a poor choice in a narrow valley that runs across the axes.
+    """
 
     name = "genetic"
     summary = "A population bred by selection, crossover and mutation."
-    evals_per_variable = 1000
+    evals_per_variable = 500
     ask = ask
     tell = tell
 
     population_size: int = option(
-        40, "Members, and children in a generation.", least=2, most=LARGEST_POPULATION
+        16, "Members, and children in each generation.", least=2, most=LARGEST_POPULATION
     )
-    crossover_probability: float = option(0.8, "The chance that two parents are crossed.", least=0, most=1)
+    elites: int | None = option(
+        None, "How many of the best parents compete with the children. None means all.", least=0
+    )
+    selection: Literal["tournament", "roulette"] = option(
+        "tournament", "A parent is the better of two members, or is drawn in proportion to its fitness."
+    )
+    crossover: Literal["uniform", "two-point"] = option(
+        "uniform", "Each gene comes from either parent, or the parents are blended 2:1 about two points."
+    )
+    crossover_probability: float = option(1.0, "The chance that two parents are crossed.", least=0, most=1)
+    mutation: Literal["signed", "drift"] = option(
+        "signed", "Each mutated gene takes its own step, or all gain one number from U[0.1, 0.2]."
+    )
     mutation_probability: float = option(1.0, "The chance that a child mutates.", least=0, most=1)
-    mutation: Literal["signed", "drift"] = option("signed", "A step for each variable, or one for all.")
+    mutated_genes: int | None = option(2, "How many genes a signed mutation draws. None means all.", least=1)
 
     @classmethod
     def ghosh(cls) -> Self:
         """The paper's operators. Its rates of 0.8 and 0.1 are thresholds on a draw from N(0, 1)."""
         crossover, mutation = (0.5 + 0.5 * math.erf(rate / math.sqrt(2)) for rate in (0.8, 0.1))
-        return cls(crossover_probability=crossover, mutation_probability=mutation, mutation="drift")
+        return cls(
+            population_size=40,
+            elites=1,
+            selection="roulette",
+            crossover="two-point",
+            crossover_probability=crossover,
+            mutation="drift",
+            mutation_probability=mutation,
+        )
 
     def batch_size(self, space: Space) -> int:
         return self.population_size
@@ -146,16 +183,23 @@ class Genetic(Method):
         require_points(2 * count, space, self.name)
         own = scalars(
             started=False,
+            elites=count if self.elites is None else min(self.elites, count),
+            roulette=self.selection == "roulette",
+            two_point=self.crossover == "two-point",
             crossover_probability=self.crossover_probability,
-            mutation_probability=self.mutation_probability,
             drifts=self.mutation == "drift",
+            mutation_probability=self.mutation_probability,
+            genes=min(self.mutated_genes or space.size, space.size),
         )
-        members = first_population(space, count, rng)
         return State(
             own,
-            members,
-            np.full(count, np.inf),
-            np.zeros(count, np.int64),
-            np.zeros(count),
-            first_step(space),
+            members=first_population(space, count, rng),
+            rows=np.arange(count),
+            values=np.full(count, np.inf),
+            contest=np.zeros(2 * count),
+            order=np.zeros(2 * count, np.int64),
+            spare=np.zeros(count, np.int64),
+            wheel=np.zeros(count),
+            stride=begin_stride(space, 1.0),
+            floor=smallest_step(space),
         )

@@ -1,89 +1,105 @@
 """The Nelder-Mead method."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from gradless.compiling import Scalars, inline, scalars
-from gradless.methods.population import (
-    copy,
-    first_population,
-    first_step,
-    require_points,
-)
-from gradless.methods.simplex import (
-    SURVEY,
-    SURVEY_BATCH,
-    Simplex,
-    ask_simplex,
-    begin_simplex,
-    survey_about_best,
-    tell_simplex,
-)
+from gradless.compiling import inline
+from gradless.methods.population import require_points
+from gradless.methods.restarts import Restarts, begin_restarts, place_first, renew
+from gradless.methods.simplex import SURVEY, SURVEY_BATCH, Simplex, ask_simplex, begin_simplex, tell_simplex
 from gradless.search import Limits, Method, Run, Space, option
-from gradless.search.draws import uniform
-from gradless.search.space import Vector
+
+SMALLER_STATE = "Use a method that keeps no simplex, such as coordinate or annealing."
 
 
 class State(NamedTuple):
-    own: Scalars
     simplex: Simplex
-    scale: Vector
+    restarts: Restarts
 
 
 @inline
 def ask(state: State, run: Run) -> int:
+    if run.status.evaluations == 1:
+        place_first(state.restarts, state.simplex, run.status)
     return ask_simplex(state.simplex, run)
 
 
 @inline
 def tell(state: State, run: Run) -> bool:
-    simplex = state.simplex
-    surveying = simplex.own.phase == SURVEY
-    if tell_simplex(simplex, run) and not surveying:
+    surveying = state.simplex.own.phase == SURVEY
+    if tell_simplex(state.simplex, run) and not surveying:
         run.status.iterations += 1
-        if state.own.rebuilds and run.status.iterations % (10 * len(simplex.values) + 200) == 0:
-            survey_about_best(simplex)
-            size = 10 ** (-2 * uniform(run.status))
-            for i in range(len(state.scale)):
-                copy(simplex.vertices[0], simplex.vertices[i + 1])
-                simplex.vertices[i + 1, i] += size * state.scale[i] * (1 if uniform(run.status) < 0.5 else -1)
+        renew(state.restarts, state.simplex, run.status, run.best)
     return False
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class NelderMead(Method):
-    """The Nelder-Mead simplex method."""
+    """The Nelder-Mead method, as Lagarias, Reeds, Wright and Wright (1998) state it.
+
+    With c the centroid of all vertices but the worst, w, an iteration tries c + t(c - w) for t = reflection,
+    then reflection x expansion, reflection x contraction or -contraction. If a contraction fails, every vertex
+    shrinks towards the best.
+
+    `NelderMead.kocer()` is section 3 of Kocer, Merdan and Ibrahim (2018), whose misprinted steps we read as
+    the standard ones. The defaults add a wide simplex along the axes, coefficients after Gao and Han (2012),
+    and restarts. It keeps n + 1 points of n variables, so it is a poor choice above a few thousand.
+    """
 
     name = "nelder-mead"
     summary = "A simplex that reflects, expands and contracts, with restarts."
-    evals_per_variable = 1000
+    evals_per_variable = 500
     ask = ask
     tell = tell
 
-    simplex: Literal["axis", "random"] = option("axis", "The first simplex.")
-    adaptive: bool = option(True, "Fit the coefficients to the number of variables.")
+    simplex: Literal["axis", "random"] = option(
+        "axis",
+        "The first vertices lie one edge from the start along each axis, or are drawn from the spread.",
+    )
+    edge: float = option(
+        4.0, "The first edge of an axis simplex, in units of each variable's scale.", above=0
+    )
+    reflection: float = option(1.0, "How far the worst vertex is reflected.", above=0)
+    expansion: float | None = option(
+        None, "How far a good reflection is extended. None fits it to the size.", above=1
+    )
+    contraction: float | None = option(
+        None, "How far a poor reflection is drawn in. None fits it to the size.", above=0, below=1
+    )
+    shrink: float | None = option(
+        None, "What a shrink multiplies the edges by. None fits it to the size.", above=0, below=1
+    )
+    tolerance: float | None = option(
+        1e-12,
+        "The simplex has collapsed once its values agree to this fraction. None never renews it.",
+        least=0,
+    )
+    restarts: int | None = option(
+        None, "New starts after the search has converged. None means until a limit is reached.", least=0
+    )
 
     @classmethod
     def kocer(cls) -> Self:
         """The paper's standard method."""
-        return cls(simplex="random", adaptive=False)
+        return cls(simplex="random", expansion=2.0, contraction=0.5, shrink=0.5, tolerance=None)
 
     def batch_size(self, space: Space) -> int:
         return min(space.size + 1, SURVEY_BATCH)
 
-    def first_simplex(self, space: Space, rng: np.random.Generator) -> Simplex:
-        if self.simplex == "random":
-            vertices = first_population(space, space.size + 1, rng)
-        else:
-            vertices = np.tile(space.start, (space.size + 1, 1))
-            step = first_step(space)
-            step = np.where(space.start + step > space.upper, -step, step)
-            np.fill_diagonal(vertices[1:], space.start + step)
-        size = max(space.size, 2) if self.adaptive else 2
-        return begin_simplex(vertices, 1.0, 1 + 2 / size, 0.75 - 0.5 / size, 1 - 1 / size)
-
-    def start(self, space: Space, limits: Limits, rng: np.random.Generator) -> State:
-        require_points(space.size + 1, space, self.name, "Use a method that keeps fewer points.")
-        return State(scalars(rebuilds=self.adaptive), self.first_simplex(space, rng), first_step(space))
+    def start(self, space: Space, limits: Limits, rng: np.random.Generator) -> Any:
+        require_points(space.size + 1, space, self.name, SMALLER_STATE)
+        size = min(max(space.size, 2), 10)  # past 10, Gao and Han's expansion is too timid
+        simplex = begin_simplex(
+            space.size,
+            self.reflection,
+            self.expansion or 1 + 2 / size,
+            self.contraction or 0.75 - 0.5 / size,
+            self.shrink or 1 - 1 / size,
+        )
+        lifetime = 30 * space.size + 3000  # iterations, after which a simplex has grown too flat
+        at_random = self.simplex == "random"
+        return State(
+            simplex, begin_restarts(space, at_random, self.edge, self.tolerance, lifetime, self.restarts)
+        )

@@ -1,64 +1,97 @@
 """Nelder-Mead with a particle swarm step."""
 
+import dataclasses
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from gradless.compiling import Scalars, inline, scalars
-from gradless.methods.nelder_mead import NelderMead
+from gradless.methods import nelder_mead
 from gradless.methods.population import require_points
-from gradless.methods.simplex import SURVEY, Simplex, ask_simplex, tell_simplex
-from gradless.methods.swarm import Swarm, begin_swarm, fly, remember
+from gradless.methods.restarts import Restarts, renew
+from gradless.methods.simplex import SURVEY, Simplex, survey, tell_simplex
+from gradless.methods.swarm import Swarm, begin_swarm, fly, forget, remember
 from gradless.search import Limits, Run, Space, option
 
 
 class State(NamedTuple):
     own: Scalars
     simplex: Simplex
-    swarm: Swarm
+    restarts: Restarts
+    swarm: Swarm  # its particles are the vertices
 
 
 @inline
 def ask(state: State, run: Run) -> int:
-    return ask_simplex(state.simplex, run)
+    return nelder_mead.ask(state, run)
 
 
 @inline
 def tell(state: State, run: Run) -> bool:
-    own, simplex = state.own, state.simplex
+    own, simplex, swarm = state.own, state.simplex, state.swarm
     surveying = simplex.own.phase == SURVEY
     if not tell_simplex(simplex, run):
         return False
-    best = simplex.values[simplex.order[0]]
-    remember(state.swarm, simplex.vertices, simplex.values)
-    if not surveying and not own.last_best - best >= own.threshold:
-        fly(state.swarm, simplex.vertices, run.status)
-        simplex.own.phase, simplex.own.surveyed = SURVEY, 0
-        return False
-    run.status.iterations += own.started
-    own.started, own.last_best = True, best
+    own.waited += not surveying
+    if surveying or own.waited >= own.interval:
+        remember(swarm, simplex.vertices, simplex.values)
+        best = simplex.values[simplex.order[0]]
+        slow = not surveying and not own.last_best - best >= own.threshold
+        own.last_best, own.waited = best, 0
+        if slow:
+            fly(swarm, simplex.vertices, run.status)
+            survey(simplex, 0)
+            own.flying = True
+            return False
+    if own.flying or not surveying:
+        run.status.iterations += 1
+        if renew(state.restarts, simplex, run.status, run.best):
+            forget(swarm)
+    own.flying = False
     return False
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class NelderMeadPSO(NelderMead):
-    """Nelder-Mead with a particle swarm step."""
+class NelderMeadPSO(nelder_mead.NelderMead):
+    """Nelder-Mead with a swarm step: section 4 of Kocer, Merdan and Ibrahim (2018).
+
+    If `interval` Nelder-Mead iterations lower the best value by less than `threshold`, every vertex moves by
+    the paper's equations 4 and 5, with its own velocity and its own best point.
+
+    `NelderMeadPSO.kocer()` checks after each iteration, as the paper does, which spends nearly every
+    evaluation on the swarm. The defaults check rarely, and have `NelderMead`'s departures too. It keeps three
+    times the points of `NelderMead`, so it is a poor choice above a few thousand variables.
+    """
 
     name = "nelder-mead-pso"
     summary = "Nelder-Mead, with a swarm step for every vertex when progress is slow."
     ask = ask
     tell = tell
 
-    threshold: float = option(0.5, "A smaller gain is followed by a swarm step.", least=0)
+    interval: int | None = option(
+        None, "Iterations between checks of progress. None means 1,000 and 20 for each variable.", least=1
+    )
+    threshold: float = option(0.5, "A smaller gain between checks brings a swarm step.", least=0)
+    inertia: float = option(0.729, "The share of its velocity that a vertex keeps.", least=0, most=1)
+    cognitive: float = option(1.49445, "The pull towards a vertex's own best point.", least=0)
+    social: float = option(1.49445, "The pull towards the best point of all.", least=0)
+    max_velocity: float | None = option(None, "The largest swarm step in any one variable.", above=0)
 
     @classmethod
     def kocer(cls) -> Self:
         """The paper's improved method."""
-        return cls(simplex="random", adaptive=False)
+        return dataclasses.replace(super().kocer(), interval=1, max_velocity=2.0)
 
-    def start(self, space: Space, limits: Limits, rng: np.random.Generator) -> Any:
-        require_points(3 * (space.size + 1), space, self.name, "Use a method that keeps fewer points.")
-        simplex = self.first_simplex(space, rng)
-        own = scalars(started=False, last_best=np.inf, threshold=self.threshold)
-        return State(own, simplex, begin_swarm(simplex.vertices, 0.729, 1.49445, 1.49445, 2.0))
+    def start(self, space: Space, limits: Limits, rng: np.random.Generator) -> State:
+        require_points(3 * (space.size + 1), space, self.name, nelder_mead.SMALLER_STATE)
+        simplex, restarts = super().start(space, limits, rng)
+        own = scalars(
+            interval=self.interval or 20 * space.size + 1000,
+            threshold=self.threshold,
+            waited=0,
+            last_best=np.inf,
+            flying=False,
+        )
+        swarm = begin_swarm(simplex.vertices, self.inertia, self.cognitive, self.social, self.max_velocity)
+        return State(own, simplex, restarts, swarm)

@@ -7,43 +7,66 @@ import numpy as np
 
 from gradless.compiling import Scalars, inline, scalars
 from gradless.methods.population import LARGEST_POPULATION, copy_rows, first_population, require_points
+from gradless.methods.stride import Stride, adapt, begin_stride
 from gradless.methods.swarm import Swarm, begin_swarm, fly, remember
 from gradless.search import Limits, Method, Run, Space, option
+from gradless.search.draws import add_noise
 
 
 class State(NamedTuple):
+    """The particles' positions are `run.points`, so the loop keeps them inside the bounds."""
+
     own: Scalars
     swarm: Swarm
+    jitter: Stride
 
 
 @inline
 def ask(state: State, run: Run) -> int:
-    if state.own.started:
-        fly(state.swarm, run.points, run.status)
-    else:
-        copy_rows(state.swarm.bests, run.points)
+    swarm, jitter = state.swarm, state.jitter
+    if not state.own.started:
+        copy_rows(swarm.bests, run.points)
+        return len(run.points)
+    if jitter.own.size:
+        for row in range(len(run.points)):
+            add_noise(run.status, jitter.own.size, jitter.scale, swarm.velocities[row])
+    fly(swarm, run.points, run.status)
     return len(run.points)
 
 
 @inline
 def tell(state: State, run: Run) -> bool:
-    remember(state.swarm, run.points, run.values)
-    run.status.iterations += state.own.started
+    wins, ties = remember(state.swarm, run.points, run.values)
+    if state.own.started:
+        adapt(state.jitter.own, wins, ties, len(run.values))
+        run.status.iterations += 1
     state.own.started = True
     return False
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class PSO(Method):
-    """Particle swarm optimisation."""
+    """Particle swarm optimisation (Kennedy and Eberhart, 1995), with an inertia weight and a global best.
+
+    v = inertia v + cognitive r1 (own best - x) + social r2 (swarm's best - x), and then x = x + v, with r1 and
+    r2 from U[0, 1] for each variable.
+
+    We add jitter to the velocities, sized by the rate of success, because a plain swarm in many variables
+    gathers on its leader and stops. It is a poor choice where there are many deep local minima.
+    """
 
     name = "pso"
     summary = "A swarm of particles, each drawn to its own best point and to the swarm's."
-    evals_per_variable = 1000
+    evals_per_variable = 500
     ask = ask
     tell = tell
 
-    population_size: int = option(40, "Particles in the swarm.", least=2, most=LARGEST_POPULATION)
+    population_size: int = option(16, "Particles in the swarm.", least=2, most=LARGEST_POPULATION)
+    inertia: float = option(0.5, "The share of its velocity that a particle keeps.", least=0, most=1)
+    cognitive: float = option(1.49445, "The pull towards a particle's own best point.", least=0)
+    social: float = option(1.49445, "The pull towards the swarm's best point.", least=0)
+    max_velocity: float | None = option(None, "The largest step in any one variable.", above=0)
+    jitter: bool = option(True, "Add noise to the velocities, sized by the rate of success.")
 
     def batch_size(self, space: Space) -> int:
         return self.population_size
@@ -51,4 +74,5 @@ class PSO(Method):
     def start(self, space: Space, limits: Limits, rng: np.random.Generator) -> State:
         require_points(3 * self.population_size, space, self.name)
         positions = first_population(space, self.population_size, rng)
-        return State(scalars(started=False), begin_swarm(positions, 0.729, 1.49445, 1.49445, None))
+        swarm = begin_swarm(positions, self.inertia, self.cognitive, self.social, self.max_velocity)
+        return State(scalars(started=False), swarm, begin_stride(space, 0.2 if self.jitter else 0.0))

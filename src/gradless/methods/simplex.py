@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gradless.compiling import Scalars, inline, routine, scalars
-from gradless.methods.population import Indices, Matrix, copy, copy_rows, rank
+from gradless.methods.population import Indices, Matrix, copy, rank
 from gradless.search import Run
 from gradless.search.space import Vector
 
 SURVEY_BATCH = 64  # the most vertices asked for at once, so that a large simplex is not held twice
+STALE = 2**62  # as a count of replaced vertices, it has their total added up afresh
 
 # What the request in hand is for. The first four index `Simplex.reach`.
 REFLECT, EXPAND, CONTRACT_OUTSIDE, CONTRACT_INSIDE, SHRINK, SURVEY = range(6)
@@ -30,26 +31,37 @@ class Simplex(NamedTuple):
 
 
 def begin_simplex(
-    vertices: Matrix, reflection: float, expansion: float, contraction: float, shrink: float
+    size: int, reflection: float, expansion: float, contraction: float, shrink: float
 ) -> Simplex:
-    """A simplex whose first vertex is the start, and whose others await values."""
-    count, size = vertices.shape
-    own = scalars(phase=SURVEY, surveyed=1, replaced=0, reflected_value=np.inf, shrink=shrink)
-    reach = np.array([reflection, reflection * expansion, reflection * contraction, -contraction])
+    """A simplex whose vertices are still to be placed."""
     return Simplex(
-        own, vertices, np.full(count, np.inf), np.arange(count), np.zeros(size), np.zeros(size), reach
+        scalars(phase=SURVEY, surveyed=0, replaced=0, reflected_value=np.inf, shrink=shrink),
+        vertices=np.zeros((size + 1, size)),
+        values=np.full(size + 1, np.inf),
+        order=np.arange(size + 1),
+        total=np.zeros(size),
+        reflected=np.zeros(size),
+        reach=np.array([reflection, reflection * expansion, reflection * contraction, -contraction]),
     )
+
+
+@inline
+def survey(simplex: Simplex, first: int) -> None:
+    """Have the vertices evaluated anew, from place `first` in the order on, because they were moved."""
+    simplex.own.phase, simplex.own.surveyed = SURVEY, first
 
 
 @inline
 def ask_simplex(simplex: Simplex, run: Run) -> int:
     own, size = simplex.own, len(simplex.total)
     if own.phase >= SHRINK:
-        if run.status.evaluations == 1:
-            simplex.values[0] = run.status.current_value
-        batch = simplex.vertices[own.surveyed : own.surveyed + len(run.points)]
-        copy_rows(batch, run.points)
-        return len(batch)
+        rows = simplex.order[own.surveyed : own.surveyed + len(run.points)]
+        for place, row in enumerate(rows):
+            copy(simplex.vertices[row], run.points[place])
+        return len(rows)
+    if own.replaced > 4 * size:  # before rounding builds up in the total
+        _add_up(simplex.vertices, simplex.total)
+        own.replaced = 0
     reach, share = simplex.reach[own.phase], 1.0 / size
     worst, trial = simplex.vertices[simplex.order[size]], run.points[0]
     for i in range(size):
@@ -100,9 +112,6 @@ def _replace_worst(simplex: Simplex, point: Vector, value: float) -> None:
     order[place] = row
     own.phase = REFLECT
     own.replaced += 1
-    if own.replaced > 4 * size:  # before rounding builds up in the total
-        _add_up(simplex.vertices, simplex.total)
-        own.replaced = 0
 
 
 @routine
@@ -115,33 +124,24 @@ def _add_up(vertices: Matrix, total: Vector) -> None:
 
 @routine
 def _shrink(simplex: Simplex) -> None:
-    survey_about_best(simplex)
-    vertices, factor = simplex.vertices, simplex.own.shrink
-    for row in range(1, len(vertices)):
-        for i in range(len(simplex.total)):
-            vertices[row, i] = vertices[0, i] + factor * (vertices[row, i] - vertices[0, i])
-    simplex.own.phase = SHRINK
-
-
-@inline
-def survey_about_best(simplex: Simplex) -> None:
-    """Swap the best vertex into the first row, and have the others evaluated once the caller has moved them."""
-    vertices, best = simplex.vertices, simplex.order[0]
-    for i in range(len(simplex.total)):
-        vertices[0, i], vertices[best, i] = vertices[best, i], vertices[0, i]
-    simplex.values[0] = simplex.values[best]
-    simplex.own.phase, simplex.own.surveyed = SURVEY, 1
+    best, factor = simplex.vertices[simplex.order[0]], simplex.own.shrink
+    for row in simplex.order[1:]:
+        vertex = simplex.vertices[row]
+        for i in range(len(best)):
+            vertex[i] = best[i] + factor * (vertex[i] - best[i])
+    simplex.own.phase, simplex.own.surveyed = SHRINK, 1
 
 
 @routine
 def _record_survey(simplex: Simplex, points: Matrix, values: Vector) -> bool:
     own = simplex.own
-    copy_rows(points, simplex.vertices[own.surveyed :])
-    copy(values[: len(points)], simplex.values[own.surveyed :])
+    for place in range(len(points)):
+        row = simplex.order[own.surveyed + place]
+        copy(points[place], simplex.vertices[row])
+        simplex.values[row] = values[place]
     own.surveyed += len(points)
     if own.surveyed < len(simplex.values):
         return False
     rank(simplex.values, simplex.order)
-    _add_up(simplex.vertices, simplex.total)
-    own.phase, own.replaced = REFLECT, 0
+    own.phase, own.replaced = REFLECT, STALE
     return True

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gradless.compiling import Scalars, routine, scalars
+from gradless.compiling import Scalars, inline, routine, scalars
 from gradless.methods.population import Matrix, copy
 from gradless.search.draws import reserve, uniform_pair
 from gradless.search.space import Vector
@@ -20,23 +20,33 @@ class Swarm(NamedTuple):
 def begin_swarm(
     positions: Matrix, inertia: float, cognitive: float, social: float, max_velocity: float | None
 ) -> Swarm:
-    """Particles at rest, with no values yet."""
+    """Particles at rest, whose positions have no values yet."""
     own = scalars(leader=0, inertia=inertia, cognitive=cognitive, social=social, limit=max_velocity or np.inf)
     return Swarm(own, np.zeros_like(positions), positions.copy(), np.full(len(positions), np.inf))
 
 
 @routine
-def remember(swarm: Swarm, positions: Matrix, values: Vector) -> int:
-    """Update each particle's best and the leader, and count the particles that improved."""
-    improved = 0
+def remember(swarm: Swarm, positions: Matrix, values: Vector) -> tuple[int, int]:
+    """Update each particle's best and the leader. Count the particles that beat their best, and that tied."""
+    wins = ties = 0
     for row in range(len(positions)):
-        if values[row] < swarm.best_values[row]:
-            improved += 1
+        if values[row] <= swarm.best_values[row]:
+            wins += values[row] < swarm.best_values[row]
+            ties += values[row] == swarm.best_values[row]
             swarm.best_values[row] = values[row]
             copy(positions[row], swarm.bests[row])
             if values[row] < swarm.best_values[swarm.own.leader]:
                 swarm.own.leader = row
-    return improved
+    return wins, ties
+
+
+@inline
+def forget(swarm: Swarm) -> None:
+    """Bring the particles to rest, with no bests."""
+    for row in range(len(swarm.best_values)):
+        swarm.best_values[row] = np.inf
+        for i in range(swarm.velocities.shape[1]):
+            swarm.velocities[row, i] = 0.0
 
 
 @routine

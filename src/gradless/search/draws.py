@@ -46,6 +46,12 @@ def uniform(status: Scalars) -> float:
 
 
 @inline
+def coin_flips(status: Scalars) -> np.int64:
+    """64 random bits."""
+    return np.int64(_bits(reserve(status, 1), 0))
+
+
+@inline
 def below(status: Scalars, count: int) -> int:
     """A whole number from 0 to `count` - 1."""
     return int(uniform(status) * count)

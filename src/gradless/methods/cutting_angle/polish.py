@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gradless.compiling import Scalars, inline, scalars
-from gradless.methods.simplex import Simplex, begin_simplex, survey_about_best, tell_simplex
+from gradless.methods.simplex import Simplex, begin_simplex, survey, tell_simplex
 from gradless.search import Run
 from gradless.search.space import Vector
 
@@ -27,7 +27,7 @@ class Polish(NamedTuple):
     @classmethod
     def idle(cls, size: int, enabled: bool) -> Self:
         own = scalars(enabled=enabled, active=False, offered=0, value=np.inf, record=np.inf, evaluations=0)
-        return cls(own, begin_simplex(np.zeros((size + 1, size)), 1.0, 2.0, 0.5, 0.5), np.zeros(size))
+        return cls(own, begin_simplex(size, 1.0, 2.0, 0.5, 0.5), np.zeros(size))
 
 
 @inline
@@ -51,7 +51,9 @@ def begin_if_due(polish: Polish, run: Run, records_only: bool) -> None:
         and own.value < (np.inf if has_share else own.record)
     ):
         return
-    survey_about_best(simplex)
+    for row in range(size + 1):
+        simplex.order[row] = row
+    survey(simplex, 1)
     simplex.values[0], own.record = own.value, min(own.record, own.value)
     own.active, own.value, own.evaluations = True, np.inf, 0
     for i in range(size):

@@ -1,0 +1,105 @@
+"""Annealing's moves. A sweep tries each variable in turn, and then a few pattern moves.
+
+Each variable's step keeps its direction until it is refused (Gustafson, 1998), and its size settles where
+about 40% of moves are taken. A pattern move follows the difference between two points that the search has
+passed through (ter Braak and Vrugt, 2008), so it runs along a valley that lies across the axes.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gradless.compiling import Scalars, inline, scalars
+from gradless.methods.population import Matrix, copy, first_step, require_points, smallest_step
+from gradless.search import Run, Space, propose
+from gradless.search.draws import below, reserve, uniform, uniform_pair
+from gradless.search.space import Vector
+
+TRAIL = 32  # the sweeps whose end points are kept
+JUMP = 4.0  # the longest jump, in units of a variable's scale
+
+
+class Neighbours(NamedTuple):
+    own: Scalars
+    step: Vector  # signed
+    scale: Vector
+    floor: Vector
+    ceiling: Vector
+    trail: Matrix
+    pattern: Vector
+
+
+def begin_neighbours(space: Space, jump_probability: float, pattern_moves: int | None) -> Neighbours:
+    if pattern_moves is None:  # they cost a full evaluation, and help most in few variables
+        pattern_moves = min(2 * space.size, math.ceil(200 / space.size))
+    require_points(TRAIL, space, "annealing", "Use the coordinate method.")
+    own = scalars(
+        index=0,  # of the variable under trial; past the last, of the pattern move
+        jump_probability=jump_probability,
+        jumped=False,
+        pattern_moves=pattern_moves,
+        pattern_size=0.5,
+        extends=False,  # whether the last pattern move went downhill, and is to be doubled
+        sweeps=0,
+    )
+    scale, floor = first_step(space), smallest_step(space)
+    ceiling = np.maximum((space.upper - space.lower) / 2, floor)
+    return Neighbours(
+        own, scale.copy(), scale, floor, ceiling, np.zeros((TRAIL, space.size)), np.zeros(space.size)
+    )
+
+
+@inline
+def propose_neighbour(neighbours: Neighbours, run: Run) -> None:
+    own, i = neighbours.own, neighbours.own.index
+    if i >= len(run.current):
+        _choose_pattern(neighbours, run.status)
+        for j in range(len(run.current)):
+            propose(run, j, run.current[j] + neighbours.pattern[j])
+        return
+    chance, size = uniform_pair(reserve(run.status, 1), 0)
+    own.jumped = chance < own.jump_probability
+    if own.jumped:
+        step = JUMP * neighbours.scale[i] * (2.0 * size - 1.0) * chance / own.jump_probability
+    else:
+        step = neighbours.step[i] * (0.5 + size)
+    propose(run, i, run.current[i] + math.copysign(max(abs(step), neighbours.floor[i]), step))
+
+
+@inline
+def _choose_pattern(neighbours: Neighbours, status: Scalars) -> None:
+    own, pattern = neighbours.own, neighbours.pattern
+    if own.extends:
+        for i in range(len(pattern)):
+            pattern[i] *= 2.0
+        return
+    kept = min(own.sweeps, TRAIL)
+    first, second = below(status, kept), below(status, kept - 1)
+    ahead, behind = neighbours.trail[first], neighbours.trail[second + (second >= first)]
+    size = own.pattern_size * (0.5 + uniform(status))
+    for i in range(len(pattern)):
+        pattern[i] = size * (ahead[i] - behind[i])
+
+
+@inline
+def learn(neighbours: Neighbours, run: Run, rise: float, taken: bool) -> bool:
+    """Adapt to a trial's outcome and go on to the next trial. Say whether that ends a sweep."""
+    own, i, size = neighbours.own, neighbours.own.index, len(run.current)
+    if i >= size:
+        if not own.extends:
+            own.pattern_size = min(max(own.pattern_size * (1.15 if taken else 0.95), 1e-3), 2.0)
+        own.extends = rise < 0
+    elif not own.jumped:
+        step = neighbours.step[i]
+        growth = 0.8 if not taken else 1.4 if rise or abs(step) < neighbours.scale[i] else 1.0
+        length = min(max(abs(step) * growth, neighbours.floor[i]), neighbours.ceiling[i])
+        goes_on = taken and run.points[0, i] != run.current[i]  # a bound turns it round too
+        neighbours.step[i] = math.copysign(length, step if goes_on else -step)
+    own.index += 1
+    if own.index < size + (own.pattern_moves if own.sweeps >= 2 else 0):
+        return False
+    copy(run.points[0] if taken else run.current, neighbours.trail[own.sweeps % TRAIL])
+    own.index, own.extends = 0, False
+    own.sweeps += 1
+    return True

@@ -1,0 +1,33 @@
+"""A size of random step that follows the rate of success, after Rechenberg's one-fifth rule."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gradless.compiling import Scalars, routine, scalars
+from gradless.methods.population import first_step
+from gradless.search import Space
+from gradless.search.space import FAR, Vector
+
+WANTED_SUCCESS = 0.3
+PLATEAU_SIZE = 4.0  # ties widen a step up to this, so that it finds a plateau's edge and does not run away
+
+
+class Stride(NamedTuple):
+    own: Scalars  # `size`, in units of `scale`
+    scale: Vector
+
+
+def begin_stride(space: Space, size: float) -> Stride:
+    """A first step. One of size 0 stays 0."""
+    scale = first_step(space)
+    return Stride(scalars(size=size, least=float(np.min(space.min_step / scale))), scale)
+
+
+@routine
+def adapt(own: Scalars, wins: int, ties: int, trials: int) -> None:
+    """Grow the step if more than the wanted share of a generation's trials won, and else shrink it."""
+    if own.size:
+        share = (wins + ties * (own.size < PLATEAU_SIZE)) / trials
+        own.size = min(max(own.size * math.exp(0.5 * (share - WANTED_SUCCESS)), own.least), FAR)
