@@ -15,7 +15,7 @@ from numba.core import event
 import gradless
 from gradless.search import CLOCK
 
-_LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn", "pandas", "cma")
+_LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn", "pandas", "cmaes")
 
 
 class _CompileTime(event.Listener, threading.local):
