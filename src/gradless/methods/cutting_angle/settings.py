@@ -53,7 +53,9 @@ class CuttingAngle(Method):
         widths = space.upper - space.lower
         if self.lipschitz is not None and (widths >= FAR).any():
             raise ValueError("A lower bound from lipschitz needs two finite bounds on every variable.")
-        if space.size <= LARGEST_BOX and ((widths > 0) & (widths < FAR) & (space.grid == 0)).all():
+        # Bounds far outside the spread, like those on a network's weights, are no box worth covering.
+        is_covered = self.lipschitz is not None or (space.spread_high - space.spread_low == widths).all()
+        if space.size <= LARGEST_BOX and is_covered and ((widths > 0) & (space.grid == 0)).all():
             return _OnBox(**dataclasses.asdict(self))
         if self.lipschitz is not None and space.size > LARGEST_BOX:
             warnings.warn(
