@@ -20,7 +20,7 @@ def _step(tree, row, y, height, point):
         fitted = corners.insert(tree, n, row, np.inf)
     else:
         fitted = corners.insert_in_cube(tree, n, row - n, y, height, np.inf)
-    node, key = corners.lowest(tree)
+    node, key = corners.lowest(tree, n)
     for i in range(len(point)):
         point[i] = corners.coordinate(tree, node, key, i)
     return fitted, key

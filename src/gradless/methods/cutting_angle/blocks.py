@@ -135,7 +135,7 @@ def _cut(state: State, d: int) -> None:
     own.slope, own.seen = slope, count
     for k in range(fresh, count):
         corners.insert_in_cube(tree, n, k, samples[k], (heights[k] - heights[0]) / own.constant, np.inf)
-    node, key = corners.lowest(tree)
+    node, key = corners.lowest(tree, n)
     for i in range(d):
         samples[count, i] = corners.coordinate(tree, node, key, i)
 

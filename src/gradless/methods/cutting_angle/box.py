@@ -142,7 +142,7 @@ def _next_corner(state: State, run: Run) -> tuple[int, float]:
             own.last_corner = -1
         if not _insert_samples(state.tree, state.samples, own, cut):
             return -1, 0.0
-        corner, key = corners.lowest(state.tree)
+        corner, key = corners.lowest(state.tree, n)
         # A corner outlives its own evaluation only if the saw-tooth meets the function there.
         is_exhausted = corner < 0 or corner == own.last_corner
         if own.certified:

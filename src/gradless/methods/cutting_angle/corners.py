@@ -24,11 +24,11 @@ NODE_ARRAYS = "sources", "family", "heap_keys", "heap_nodes", "pending"
 class Corners(NamedTuple):
     own: Scalars
     rows: NDArray[np.float64]  # the first n make the root
-    sources: NDArray[np.int32]  # each node's n row numbers
+    sources: NDArray[np.uint32]  # each node's n row numbers
     family: NDArray[np.int32]
     heap_keys: Vector
-    heap_nodes: NDArray[np.int32]
-    pending: NDArray[np.int32]  # the nodes that an insertion has still to visit
+    heap_nodes: NDArray[np.uint32]
+    pending: NDArray[np.uint32]  # the nodes that an insertion has still to visit
 
     @classmethod
     def empty(cls, n: int, *, rows: int, nodes: int, on_simplex: bool = False) -> Self:
@@ -36,13 +36,13 @@ class Corners(NamedTuple):
         table = np.full((n + rows, n), -np.inf)
         np.fill_diagonal(table, np.inf)
         return cls(
-            scalars(nodes=0, heap=0, on_simplex=on_simplex),
+            scalars(nodes=0, queued=0, heap=0, on_simplex=on_simplex),
             table,
-            sources=np.zeros((nodes, n), np.int32),
+            sources=np.zeros((nodes, n), np.uint32),
             family=np.zeros((nodes, 2), np.int32),
             heap_keys=np.zeros(nodes),
-            heap_nodes=np.zeros(nodes, np.int32),
-            pending=np.zeros(nodes, np.int32),
+            heap_nodes=np.zeros(nodes, np.uint32),
+            pending=np.zeros(nodes, np.uint32),
         )
 
 
@@ -52,8 +52,7 @@ def clear(tree: Corners, n: int) -> None:
     for i in range(n):
         tree.sources[0, i] = i
     tree.family[0, FIRST_CHILD] = ALIVE
-    tree.own.nodes, tree.own.heap = 1, 0
-    _push(tree, _key(tree, n, 0), 0)
+    tree.own.nodes, tree.own.queued, tree.own.heap = 1, 0, 0
 
 
 @inline
@@ -93,11 +92,16 @@ def insert_in_cube(tree: Corners, n: int, number: int, y: Vector, height: float,
 
 
 @inline
-def lowest(tree: Corners) -> tuple[int, float]:
+def lowest(tree: Corners, n: int) -> tuple[int, float]:
     """The living corner of least key, and that key; or -1 and infinity if all were cut."""
+    # Corners join the heap only now, since after several insertions many of the new ones are dead already.
+    for node in range(tree.own.queued, tree.own.nodes):
+        if tree.family[node, FIRST_CHILD] == ALIVE:
+            _push(tree, _key(tree, n, node), node)
+    tree.own.queued = tree.own.nodes
     while tree.own.heap:
         if tree.family[tree.heap_nodes[0], FIRST_CHILD] == ALIVE:
-            return int(tree.heap_nodes[0]), tree.heap_keys[0]
+            return np.int64(tree.heap_nodes[0]), tree.heap_keys[0]
         _pop(tree)
     return -1, np.inf
 
@@ -134,11 +138,9 @@ def _replace(tree: Corners, n: int, node: int, row: int, cut: float) -> None:
             child = own.nodes
             for i in range(n):
                 tree.sources[child, i] = row if i == j else tree.sources[node, i]
-            key = _key(tree, n, child)
-            if key < cut:
+            if cut == np.inf or _key(tree, n, child) < cut:
                 tree.family[child, FIRST_CHILD] = ALIVE
                 own.nodes += 1
-                _push(tree, key, child)
     tree.family[node, FIRST_CHILD], tree.family[node, CHILDREN] = first, own.nodes - first
 
 

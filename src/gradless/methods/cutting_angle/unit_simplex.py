@@ -42,7 +42,7 @@ def ask(state: State, run: Run) -> int:
         corners.clear(tree, n)
     elif not corners.insert(tree, n, own.count - 1, best):
         return 0
-    corner, key = corners.lowest(tree)
+    corner, key = corners.lowest(tree, n)
     own.bound = max(own.bound, min(best, key) * (1.0 - ROUNDING))
     is_repeat = corner == own.last_corner
     is_closed = best - own.bound <= max(own.tol, 2.0 * ROUNDING * best)
