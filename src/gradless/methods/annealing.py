@@ -42,7 +42,7 @@ def tell(state: State, run: Run) -> bool:
         own.swept += 1
         if own.swept == own.sweeps:
             _check_frozen(own, status)
-            _cool(own, status, len(run.current))
+            _cool(own, status)
     return taken
 
 
@@ -56,11 +56,10 @@ def _check_frozen(own: Scalars, status: Scalars) -> None:
 
 
 @inline
-def _cool(own: Scalars, status: Scalars, size: int) -> None:
+def _cool(own: Scalars, status: Scalars) -> None:
     status.iterations += 1
     if own.calibrating and own.rises:
-        # In equilibrium each variable adds about half a temperature to the value, hence the division.
-        own.temperature = own.first_temperature = math.exp(own.log_rises / own.rises) / size
+        own.temperature = own.first_temperature = math.exp(own.log_rises / own.rises) / own.coldness
         own.calibrating = False
     elif own.cooling:
         own.temperature *= own.cooling
@@ -78,8 +77,8 @@ class Annealing(Method):
     customary one: a temperature with almost no move accepted and no new best is frozen.
 
     The paper gives no neighbourhood or schedule either. Ours moves one variable at a time by a step that
-    adapts, and cools geometrically over the budget. The defaults add long jumps and pattern moves, which
-    `Annealing.ghosh()` leaves out. It is a poor choice when evaluations should run in parallel.
+    adapts, and cools geometrically over the budget. Unlike `Annealing.ghosh()`, the defaults start cool
+    and add long jumps and pattern moves. It is a poor choice when evaluations should run in parallel.
     """
 
     name = "annealing"
@@ -90,6 +89,12 @@ class Annealing(Method):
 
     initial_temperature: float | None = option(
         None, "The first temperature. None calibrates it from the first uphill moves.", least=0
+    )
+    first_acceptance: float | None = option(
+        None,
+        "The chance of a typical uphill move that calibration aims at. None means exp(-n), a cool start.",
+        above=0,
+        below=1,
     )
     cooling: float | None = option(
         None, "What each temperature is multiplied by. None follows the budget.", above=0, most=1
@@ -103,8 +108,8 @@ class Annealing(Method):
 
     @classmethod
     def ghosh(cls) -> Self:
-        """The paper's two loops, with plain steps alone."""
-        return cls(jump_probability=0.0, pattern_moves=0)
+        """The paper's two loops, from a hot start, with plain steps alone."""
+        return cls(first_acceptance=0.8, jump_probability=0.0, pattern_moves=0)
 
     def start(self, space: Space, limits: Limits, rng: np.random.Generator) -> State:
         own = scalars(
@@ -112,6 +117,8 @@ class Annealing(Method):
             first_temperature=self.initial_temperature or 0.0,
             cooling=self.cooling or 0.0,
             calibrating=self.initial_temperature is None,
+            # In equilibrium each variable adds about half a temperature to the value, hence the default.
+            coldness=-math.log(self.first_acceptance) if self.first_acceptance else float(space.size),
             log_rises=0.0,
             rises=0,
             sweeps=self.sweeps,
