@@ -66,14 +66,13 @@ def warnings_as_notes() -> Iterator[None]:
 def fit_progress(title: str) -> Iterator[Callable[[Any], None]]:
     """Yield a callback for `fit`: a bar in a terminal, and a line every ten seconds in a log."""
     if not sys.stderr.isatty():
-        note(f"{title}...")
-        due = 10.0
+        due = 0.0
 
         def log(progress: Any) -> None:
             nonlocal due
             if progress.seconds >= due:
+                note(f"  {progress.fraction:.0%}, {_status(progress)}" if due else f"{title}...")
                 due = progress.seconds + 10
-                note(f"  {progress.fraction:.0%}, {_status(progress)}")
 
         yield log
         return

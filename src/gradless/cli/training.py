@@ -1,7 +1,6 @@
 """The work of `gradless train`: fit, save, score and report."""
 
 import signal
-import time
 import warnings
 from typing import Any, Self
 
@@ -83,9 +82,8 @@ class Training:
                 split = self._split(holdout)
                 if len(self.shapes) > 1:
                     report["hidden_scores"] = self._choose_shape(split)
-                template, started = clone(model), time.perf_counter()
+                template = clone(model)
                 self._fit(model, problem.X, problem.y, f"Training on {count(len(problem.y), 'row')}")
-                report["seconds"] = time.perf_counter() - started
                 model.source_ = problem.source
                 save(model.set_params(warm_start=False), output)
                 saved, self.searching = output, False
@@ -180,6 +178,7 @@ class Training:
             "loss_name": model.loss,
             "loss": model.loss_,
             "evaluations": model.n_evals_,
+            "seconds": model.history_["seconds"].max(initial=0),  # without compilation
             "stop_reason": model.stop_reason_,
         }
 

@@ -23,6 +23,7 @@ FORMAT_VERSION = 1
 Model = GradlessClassifier | GradlessRegressor
 
 _FACTS = ("alpha_", "loss_", "n_evals_", "n_iter_", "stop_reason_")
+_CURVES = ("loss_curve_", "validation_losses_", "validation_scores_")
 _SCALER = ("offset", "scale", "fill", "low", "high")
 
 
@@ -33,6 +34,8 @@ def save(model: Any, path: PathLike) -> None:
     for index, layer in enumerate(layers):
         tensors |= {f"layers.{index}.weights": layer.weights, f"layers.{index}.biases": layer.biases}
     tensors |= {f"history.{name}": model.history_[name] for name in model.history_.dtype.names}
+    curves = {name.removesuffix("_"): getattr(model, name) for name in _CURVES}
+    tensors |= {name: np.array(curve, float) for name, curve in curves.items() if curve is not None}
     description = {
         "task": "classification" if isinstance(model, GradlessClassifier) else "regression",
         "activation": model.activation_,
@@ -126,6 +129,9 @@ def _restore(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Mod
             isinstance(value, str if name == "stop_reason_" else int | float), f"{name} has the wrong type"
         )
         setattr(model, name, value)
+    for name in _CURVES:
+        curve = tensors.get(name.removesuffix("_"))
+        setattr(model, name, None if curve is None else curve.tolist())
     columns = [tensors[f"history.{name}"] for name in description["history"]]
     model.history_ = np.asarray(np.rec.fromarrays(columns, names=description["history"]))
     if source := description["source"]:

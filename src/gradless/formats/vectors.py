@@ -36,7 +36,7 @@ def write_c_vectors(model: Any, path: PathLike, name: str) -> None:
         {
             "numbers": [row[number.position] for number in encoder.numbers],
             "texts": [row[category.position] for category in encoder.categories],
-            "outputs": output,
+            "outputs": output.tolist(),
             "best": output.argmax(),
         }
         for row, output in zip(rows.to_numpy(object), outputs, strict=True)

@@ -1,0 +1,260 @@
+"""The commands, run in this process unless a signal or an import is the point."""
+
+import inspect
+import io
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gradless import GradlessClassifier, GradlessRegressor, load, load_dataset, save
+from gradless.cli import main
+from gradless.cli.options import estimator_options
+from gradless.methods import METHODS
+
+COMMAND = [sys.executable, "-c", "from gradless.cli import main; main()"]
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    def table(self):
+        assert self.code == 0, self.err
+        return pd.read_csv(io.StringIO(self.out), dtype={"prediction": str}, keep_default_na=False)
+
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run_command(line):
+        with pytest.raises(SystemExit) as end:
+            main(line.split())
+        return Result(end.value.code, *capsys.readouterr())
+
+    return run_command
+
+
+@pytest.fixture
+def shop(run):
+    """A German file sorted by class, whose id would give the class away, and its model."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "id": [f"{i:03}" for i in range(80)],
+            "price": np.r_[rng.uniform(1, 3, 40), rng.uniform(1000, 3000, 40)].round(2),
+            "since": pd.date_range("2024-01-01", periods=80)[rng.permutation(80)].strftime("%d/%m/%Y"),
+            "size": rng.choice(["1", "2", "XL"], 80),
+            "label": ["007"] * 40 + ["=1+1"] * 40,
+        }
+    )
+    table.to_csv("shop.csv", sep=";", decimal=",", index=False)
+    assert run("train shop.csv -o shop.model").code == 0
+    return table
+
+
+def test_train_reports_and_saves_the_model_that_python_would_fit_on_all_rows(run):
+    result = run("train iris --seed 3")
+    for words in (
+        "150 rows",
+        "3 classes",
+        "accuracy",
+        "baseline 33.3%",
+        "loss",
+        "evaluations",
+        "iris.safetensors",
+    ):
+        assert words in result.out
+    X, y = load_dataset("iris")
+    np.testing.assert_array_equal(
+        load("iris.safetensors").predict_proba(X),
+        GradlessClassifier(random_state=3).fit(X, y).predict_proba(X),
+    )
+    assert run("evaluate iris.safetensors iris --json").json()["accuracy"] == load("iris.safetensors").score(
+        X, y
+    )
+    assert run("train iris --json").json()["model"] == "iris-2.safetensors"
+
+
+def test_held_out_rows_are_not_learned_through_a_row_number_or_the_choice_of_size(run):
+    table = (
+        pd.DataFrame(np.random.default_rng(0).normal(size=(400, 12)))
+        .add_prefix("f")
+        .assign(label=np.repeat(["a", "b"], 200))
+    )
+    table.to_csv("noise.csv")
+    report = run("train noise.csv --hidden 2/24 --alpha 0 --max-evals 9000 --json").json()
+    assert report["held_out"]["accuracy"] < 0.66
+    assert list(report["hidden_scores"]) == ["2", "24"]
+    assert str(report["layers"][1]) == max(report["hidden_scores"], key=report["hidden_scores"].get)
+
+
+def test_a_group_is_held_out_whole(run):
+    rng = np.random.default_rng(0)
+    people = (
+        pd.DataFrame(rng.normal(size=(100, 10)))
+        .add_prefix("f")
+        .assign(who=[f"p{i}" for i in range(100)], label=["a", "b"] * 50)
+    )
+    pd.concat([people] * 4).to_csv("visits.csv", index=False)
+    assert run("train visits.csv --drop who --json").json()["held_out"]["accuracy"] > 0.85
+    assert run("train visits.csv --group who --json").json()["held_out"]["accuracy"] < 0.75
+
+
+def test_every_parameter_that_can_be_typed_has_a_flag():
+    elsewhere = {
+        "hidden_layer_sizes",
+        "method",
+        "random_state",
+        "n_jobs",
+        "verbose",
+        "warm_start",
+        "categorical",
+        "drop",
+    }
+    parameters = {*GradlessClassifier().get_params(deep=False), *GradlessRegressor().get_params(deep=False)}
+    assert parameters - elsewhere - {"callback"} == set(inspect.signature(estimator_options).parameters)
+
+
+def test_flags_reach_the_estimator(run):
+    flags = "--hidden 5,3 --scaling none --alpha 0.5 --class-weight SETOSA=2 --cost-matrix 0,1,1;1,0,1;5,5,0 --max-evals 77"
+    assert run(f"train iris {flags} --method random -o m --json").json()["evaluations"] == 77
+    expected = {
+        "hidden_layer_sizes": (5, 3),
+        "scaling": None,
+        "alpha": 0.5,
+        "class_weight": {"setosa": 2},
+        "loss": "cost",
+    }
+    assert {name: load("m").get_params()[name] for name in expected} == expected
+
+
+def test_regression_is_chosen_aloud_and_takes_several_targets(run):
+    assert "regression" in run("train iris --target petal_width -o one").err
+    assert run("evaluate one iris --json").json()["r2"] > 0.9
+    assert run("train iris --target petal_width,petal_length -o two --json").json()["held_out"]["r2"] > 0.9
+    predicted = run("predict two iris").table()
+    assert list(predicted) == ["prediction_petal_width", "prediction_petal_length"]
+    assert predicted.mean().tolist() == pytest.approx([1.2, 3.76], abs=0.05)
+
+
+def test_predict_matches_columns_by_name_and_carries_ids(run, shop):
+    shop.assign(extra="x")[["size", "extra", "since", "id", "price"]].to_csv("new.csv", index=False)
+    result = run("predict shop.model new.csv --id id --proba")
+    assert result.out == run("predict shop.model shop.csv --id id --proba").out
+    assert result.out.startswith("id,prediction,probability_007,probability_=1+1\n000,007,")
+    assert result.table()["prediction"].tolist() == ["007"] * 40 + ["'=1+1"] * 40
+
+
+@pytest.mark.parametrize("content", ["price\tsince\tsize\n1,200\t01/02/2024\t1\n", "5;1,200;01/02/2024;1\n"])
+def test_one_row_is_read_as_in_training(run, shop, content):
+    Path("one.csv").write_text(content)
+    meant = pd.DataFrame({"price": [1.2], "since": pd.to_datetime(["2024-02-01"]), "size": ["1"]})
+    predicted = run("predict shop.model one.csv --proba").table()
+    assert predicted.iloc[:, 1:].to_numpy() == pytest.approx(
+        load("shop.model").predict_proba(meant), rel=1e-9
+    )
+
+
+def test_predict_writes_a_row_for_each_row_and_says_what_was_strange(run, shop):
+    Path("new.csv").write_text("price,since,size,label\n2.5,2024-02-01,XXL,\n,,1,\n1e300,2024-02-01,2,007\n")
+    result = run("predict shop.model new.csv --proba")
+    assert result.table().iloc[:, 1:].sum(axis=1).tolist() == pytest.approx([1, 1, 1])
+    assert "1 of 3 rows hold a category" in result.err
+    assert "Row 4, column 'price': '1e300' is far outside" in result.err
+
+
+def test_a_model_saved_from_python_serves_the_commands(run):
+    X, y = load_dataset("iris")
+    codes = pd.factorize(y)[0]
+    X.assign(kind=codes).to_csv("codes.csv", index=False)
+    for features in (X, X.to_numpy()):
+        save(model := GradlessClassifier(random_state=0).fit(features, codes), "m")
+        assert run("evaluate m codes.csv --json").json()["accuracy"] == model.score(features, codes)
+
+
+def test_export_prints_sizes_and_writes_test_vectors(run, shop):
+    report = run("export shop.model --to c -o shop.h --test-vectors rows.csv --json").json()
+    assert 0 < report["ram_bytes"] < report["flash_bytes"] < 10_000
+    vectors, again = pd.read_csv("rows.csv"), load("shop.model")
+    assert vectors.iloc[:, -2:].to_numpy() == pytest.approx(again.predict_proba(vectors), abs=1e-6)
+    assert run("export shop.model -o shop.onnx --json").json()["bytes"] == Path("shop.onnx").stat().st_size
+
+
+def test_listings(run):
+    assert [method["name"] for method in run("methods --json").json()] == list(METHODS)
+    assert "population_size" in run("methods").out
+    assert len(run("datasets --json").json()) == 11
+    assert "Fisher" in run("datasets").out
+
+
+BAD = {
+    "train nowhere.csv": "nowhere.csv: There is no such file",
+    "train diabetes": "nor is it a bundled dataset",
+    "train iris --target colour": "no column 'colour'",
+    "train iris --method newton": "no method 'newton'",
+    "train iris --set speed=3": "no option 'speed'",
+    "train iris --max-evals 0": "max_evals",
+    "train iris --max-time -1": "max_time",
+    "train iris --hidden 4,0": "--hidden",
+    "train iris --quantile 0.9": "--quantile does not apply",
+    "train iris --task regression": "needs numbers",
+    "train one-class.csv": "only one class",
+    "train iris --hidden 9000,9000": "81,081,003 weights",
+    "train iris --hidden 300,300 --method nelder-mead": "GiB",
+    "train iris -o nowhere/model": "no folder nowhere",
+    "train shop.csv -o shop.csv": "also uses that file",
+    "train shop.csv --resume shop.model -o shop.model": "also uses that file",
+    "predict shop.model shop.csv -o shop.model": "also uses that file",
+    "predict shop.model iris": "lacks: 'price', 'since', 'size'",
+    "predict shop.csv shop.csv": "not a gradless model",
+    "evaluate shop.model unlabelled.csv": "lacks the true values (label)",
+    "export shop.model --to rust -o x": "--to onnx or --to c",
+}
+
+
+def test_bad_input_gets_one_message_and_changes_nothing(run, shop):
+    shop[:40].to_csv("one-class.csv", index=False)
+    shop.drop(columns="label").to_csv("unlabelled.csv", index=False)
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    for line, cause in BAD.items():
+        result = run(line)
+        assert (result.code, result.out, result.err.count("\n")) == (2, "", 1), (line, result)
+        assert cause in result.err, line
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_the_best_model_and_training_can_go_on(run, stop):
+    line = "train wine --max-time 600 --tol 0 --method annealing --verbose -o first --json"
+    with subprocess.Popen(
+        [*COMMAND, *line.split()], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
+        reports = (line for line in process.stderr if "evaluations" in line)
+        next(reports), next(reports)
+        process.send_signal(stop)
+        report = json.loads(process.communicate()[0])
+    assert (process.returncode, report["stop_reason"]) == (128 + stop, "interrupted")
+    assert load("first").loss_ == report["loss"]
+    resumed = run("train wine --resume first --method coordinate --max-evals 300 -o second --json").json()
+    assert resumed["loss"] <= report["loss"]
+    assert resumed["held_out"] is None
+
+
+def test_help_loads_nothing_heavy():
+    script = (
+        "import sys, gradless.cli; print(sorted({'numpy', 'pandas', 'numba', 'rich'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
