@@ -3,6 +3,7 @@
 import datetime as dt
 import gzip
 import random
+import unicodedata
 
 import numpy as np
 import openpyxl
@@ -56,6 +57,13 @@ FORMS = {
     "pipe": text("|"),
     "left-aligned": aligned(str.ljust),
     "right-aligned": aligned(str.rjust),
+    "aligned with empty cells": aligned(str.rjust).replace("?", " "),
+    "printed by pandas": pd.DataFrame(ROWS, columns=HEADER).to_string(),
+    "single quotes": "".join("'" + line.replace(",", "','") + "'\n" for line in lines()),
+    "units under the header": CLEAN.replace("label\n", "label\nm,$,(%),,\n"),
+    "title as wide as the table": "Sales, north, south, east, west\n" + CLEAN,
+    "total among the labels": CLEAN + "99,39000,5.2,,Total\n",
+    "decomposed accents": CLEAN[:300] + unicodedata.normalize("NFD", CLEAN[300:400]) + CLEAN[400:],
     "spaces and quotes": text(" ", "NA").replace("New York", '"New York"'),
     "decimal commas": text(";", number=german),
     "quoted decimal commas": text(",", number=german),
@@ -224,7 +232,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(content, option, set
         (b"PAR1\x15 cut short", "Parquet"),
         (CLEAN.replace("New York", "York, New", 1), "Row 3 has 6 cells"),
         (CLEAN.replace("Oslo", '"Oslo', 1), "Row 4 opens a quotation"),
-        (aligned(str.ljust).replace("?", " "), "Row 7 has 4 cells"),
+        (text(" ").replace("New York", "Rome"), "Row 7 has 4 cells"),
     ],
     ids=lambda value: value[:12] if len(value) < 30 else "file",
 )

@@ -1,5 +1,7 @@
 """What columns and labels mean to a model."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -83,7 +85,7 @@ def test_short_feature_codes_keep_their_case(read):
 def test_rows_with_no_target_are_left_out_and_counted(read, labels, gap):
     problem = read({"x": with_cell(NOISE, 1, "NA")}, with_cell(labels, 9, gap))
     assert problem.y.tolist() == np.delete(labels, 9).tolist()
-    assert problem.notes == ["Left out 1 row with no target (row 11)."]
+    assert re.fullmatch(r"Left out 1 row with no target.* \(row 11\)\.", *problem.notes)
 
 
 @pytest.mark.parametrize(
@@ -124,6 +126,7 @@ def test_the_task_can_be_overruled_and_take_several_targets(read):
     [
         {"flower": np.arange(1, ROWS + 1)},
         {"flower": RNG.permutation(ROWS) + 1001},
+        {"flower": np.cumsum(RNG.integers(1, 99, ROWS))},
         {"": np.arange(ROWS) * 7},
         {"PatientID": np.repeat(np.arange(20) * 91, 3)},
         {"x": NOISE, "serial number": np.arange(ROWS) * 977},
@@ -158,6 +161,11 @@ def test_keep_and_categorical_overrule(read):
         {"id": range(ROWS), "name": [f"n{i}" for i in range(ROWS)]}, keep=["ID"], categorical=["2"]
     )
     assert (list(problem.X), problem.categorical) == (["id", "name", "noise"], ["name"])
+
+
+def test_an_unnamed_total_is_no_quantity_to_learn(read):
+    prices = RNG.integers(100, 999, ROWS - 1).tolist()
+    assert read({}, [*prices, sum(prices)]).y.tolist() == prices
 
 
 def test_the_group_is_no_feature(read):

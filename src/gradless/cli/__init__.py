@@ -1,5 +1,6 @@
 """The `gradless` command. Commands import the library inside their bodies, so that --help is instant."""
 
+import io
 import os
 import sys
 from typing import Annotated, NoReturn
@@ -47,6 +48,10 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends it with one message and exit code 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="backslashreplace"
+        )  # a name that the terminal cannot show is no failure
     try:
         with warnings_as_notes():
             app(arguments, prog_name="gradless")

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gradless.data.layout import count
 from gradless.data.matching import read_examples
 from gradless.data.problem import Problem
+from gradless.data.wording import count
 from gradless.formats.parts import target_names
 
 

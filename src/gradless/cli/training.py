@@ -11,10 +11,9 @@ from gradless.cli.console import fit_progress, note, print_json, print_rows
 from gradless.cli.scores import describe_scores, read_labelled, score
 from gradless.compiling import compile_notice
 from gradless.data.encoding import DataWarning
-from gradless.data.layout import count
 from gradless.data.problem import Problem, read_problem
-from gradless.data.reader import listing
 from gradless.data.targets import key_by_label
+from gradless.data.wording import count, listing
 from gradless.estimators import GradlessClassifier, GradlessRegressor
 from gradless.formats.model_file import load, save
 from gradless.methods import resolve_method

@@ -3,6 +3,8 @@
 A *style* is one way of writing numbers or dates. A column has one style, which all its cells follow.
 """
 
+import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +23,7 @@ _NUMBER_GAPS = (*GAPS, *_DASHES, "na", "Na", "n.a.", "N.A.", "NAN", "Null", "Non
 
 NUMBER_STYLES = ("decimal-point", "decimal-comma")
 DATE_STYLES = ("month-first", "day-first")
+EITHER_ORDER = "date"  # the style of dates such as 2024-01-31, which do not show which of those is meant
 
 _SPACES = " \t\r\n\xa0\u2009\u202f\u200b\u3000\ufeff"
 _TRUTHS = {"true": "1", "false": "0"}
@@ -70,7 +73,16 @@ def loosely(word: str) -> str:
     whole, point, fraction = word.replace(",", ".").partition(".")
     if point and whole.lstrip("-").isdigit() and fraction in ("0", "00"):
         return whole
-    return " ".join(word.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", word).casefold().split())
+
+
+def name_key(name: str) -> str:
+    """A key shared by spellings of a column's name, such as "Sold At" and "sold_at"."""
+    return re.sub(r"[ _]", "", loosely(name))
+
+
+def is_date(style: str) -> bool:
+    return style not in NUMBER_STYLES
 
 
 def is_value(text: pa.Array) -> np.ndarray:
@@ -188,7 +200,7 @@ class Cells:
                 if len(words) < 9
                 else words
             )
-        fits = _matches(words, _PATTERNS[style])
+        fits = _matches(words, _PATTERNS[DATE_STYLES[0] if style == EITHER_ORDER else style])
         values = np.full(len(fits), np.nan)
         values[fits] = (_to_numbers if style in NUMBER_STYLES else _to_seconds)(words.filter(fits), style)
         return np.where(self.gaps, np.nan, values[coded.indices.to_numpy()])

@@ -1,12 +1,14 @@
 """Splitting text into a grid of cells. CleverCSV scores the possible delimiters, and Arrow parses."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
@@ -42,13 +44,29 @@ def split(text: str, delimiter: str | None) -> Grid:
     delimiter = names.get(delimiter, delimiter) if delimiter else _detect(sample)
     if delimiter not in (*DELIMITERS, *_ALIGNED) and not (len(delimiter) == 1 and delimiter.isascii()):
         raise ValueError(f"--delimiter takes one character, 'tab' or 'space', not {delimiter!r}.")
-    sample, mark = _regular(sample, delimiter)
+    form = f"{delimiter}-separated text"
+    regular, mark = _regular(sample, delimiter)
     csv.field_size_limit(2**31 - 1)
-    widths = Counter(len(row) for row in csv.reader(sample.splitlines(), delimiter=mark))
-    text = _regular(text, delimiter)[0]
-    return _parse(
-        text.encode(), mark, max(widths, key=lambda w: (widths[w], w)), f"{delimiter}-separated text"
-    )
+    widths = Counter(len(row) for row in csv.reader(regular.split("\n"), delimiter=mark))
+    width = max(widths, key=lambda cells: (widths[cells], cells))
+    grid = _parse(_regular(text, delimiter)[0].encode(), mark, width, form)
+    if delimiter in _ALIGNED and "  " in sample and (grid.widths != width).any():
+        return _by_position(text, sample) or grid
+    return grid
+
+
+def _by_position(text: str, sample: str) -> Grid | None:
+    """Read aligned columns by where they stand, which also places empty cells. None if they do not line up."""
+    if "\t" in text or '"' in text:
+        return None
+    header, *rest = sample.split("\n")[:2]
+    text = text.replace(header, re.sub(r"(?<=\S) (?=\S)", "\xa0", header), 1)  # keep "net price" in one piece
+    table = pd.read_fwf(io.StringIO(text), header=None, dtype=str, na_filter=False, skip_blank_lines=False, infer_nrows=10**9)
+    merged = any(column.str.contains("  |^[-\\d.,]+[ \xa0]").any() for _, column in table.items())
+    counts = {len(cells.findall(line)) for cells in _ALIGNED.values() for line in (header, *rest)}
+    if merged or table.shape[1] < 2 or table.shape[1] not in counts:
+        return None
+    return Grid.of(table.fillna("").to_numpy().tolist(), "aligned text")
 
 
 def _regular(text: str, delimiter: str) -> tuple[str, str]:
@@ -57,6 +75,9 @@ def _regular(text: str, delimiter: str) -> tuple[str, str]:
         cells = _ALIGNED[delimiter].findall
         return "\n".join("\t".join(cells(line)) for line in text.split("\n")), "\t"
     mark = DELIMITERS.get(delimiter, delimiter)
+    single_quoted = re.compile(rf"(?m)(^|{re.escape(mark)}) *'([^'\n]*)'(?={re.escape(mark)}|$)")
+    if len(single_quoted.findall(text, 0, 10_000)) >= text.count("\n", 0, 10_000) > 0 and '"' not in text:
+        text = single_quoted.sub(r'\1"\2"', text)
     if '"' in text and ' "' in text:
         text = re.sub(rf'(?m)(^|{re.escape(mark)}) +"', r'\1"', text)
     return text, mark
@@ -84,7 +105,8 @@ def _detect(sample: str) -> str:
     lines = sample.split("\n")
     body = "\n".join(lines[len(lines) // 4 : len(lines) - len(lines) // 8])  # clear of titles and notes
     # Spaces also occur inside cells, and so do commas, above all between digits.
-    priors = {"space": 0.4, "spaces": 0.405, "comma": 0.8 if re.search(r"\D,|,\D", body) else 0.3}
+    spaced = 1.0 if re.search(r"\d {2,}-?\d", body) else 0.4
+    priors = {"space": spaced, "spaces": spaced * 1.01, "comma": 0.8 if re.search(r"\D,|,\D", body) else 0.3}
     return max(present, key=score)
 
 

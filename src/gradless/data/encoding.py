@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gradless.data.cells import DATE_STYLES, GAPS, Cells, loosely, seconds, spell
+from gradless.data.cells import DATE_STYLES, EITHER_ORDER, GAPS, Cells, is_date, loosely, seconds, spell
 from gradless.data.identifiers import MAX_COMMON_CATEGORIES, is_free_text, is_named_identifier
 from gradless.data.scaling import Columns, InfiniteValue, Scaler
 
@@ -211,11 +211,9 @@ def _style(name: Any, column: pd.Series) -> str | None:
         return None
     contents = _contents(column)
     if contents != "text":
-        return "month-first" if contents == "dates" else "decimal-point"
-    cells = Cells.of(name, column)
-    if cells.styles == DATE_STYLES and (doubt := cells.first_doubt(DATE_STYLES)) is not None:
-        raise ValueError(f"{cells.where(doubt)} may be day-first or month-first. Use pandas.to_datetime.")
-    return cells.styles[0] if cells.styles else None
+        return EITHER_ORDER if contents == "dates" else "decimal-point"
+    styles = Cells.of(name, column).styles
+    return EITHER_ORDER if styles == DATE_STYLES else styles[0] if styles else None
 
 
 def _values(name: Any, column: pd.Series, style: str) -> np.ndarray:
@@ -224,8 +222,12 @@ def _values(name: Any, column: pd.Series, style: str) -> np.ndarray:
     contents = _contents(column)
     if contents == "text":
         cells = Cells.of(name, column)
-        alike = [other for other in cells.styles if (other in DATE_STYLES) == (style in DATE_STYLES)]
-        return cells.parse(alike[0] if len(alike) == 1 else style)
+        alike = [other for other in cells.styles if is_date(other) == is_date(style)]
+        if len(alike) == 1:
+            return cells.parse(alike[0])
+        if style == EITHER_ORDER and (doubt := cells.first_doubt(DATE_STYLES)) is not None:
+            raise ValueError(f"{cells.where(doubt)} may be day-first or month-first. Use pandas.to_datetime.")
+        return cells.parse(style)
     if contents == "dates":
         return seconds(column)
     if column.dtype.kind == "m":

@@ -33,9 +33,10 @@ def is_named_identifier(name: Any, values: np.ndarray) -> bool:
     )
 
 
-def counts_rows(name: Any, values: np.ndarray) -> bool:
-    """Whether whole numbers number the rows, in any order and with a few holes, and are no time axis."""
-    if len(values) < 10 or np.ptp(values) >= 1.5 * len(values) or values.max() > 1e9:
+def counts_rows(name: Any, values: np.ndarray, sparse: bool = False) -> bool:
+    """Whether whole numbers number the rows, with a few holes or, if `sparse`, any, and are no time axis."""
+    dense = np.ptp(values) < 1.5 * len(values)
+    if len(values) < (10 if dense else 20) or not (dense or sparse) or values.max() > 1e9:
         return False
     return len(np.unique(values)) == len(values) and not _AXIS.search(_words(name))
 

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gradless.data.cells import loosely, spell
+from gradless.data.cells import loosely, name_key, spell
 from gradless.data.encoding import Encoder
-from gradless.data.layout import Expected, RawTable, count
-from gradless.data.problem import Names, Problem, keep_labelled, name_of, read_targets
-from gradless.data.reader import Reader, listing
+from gradless.data.headers import Expected
+from gradless.data.layout import RawTable
+from gradless.data.problem import Names, Problem, name_of, source_of
+from gradless.data.reader import Reader, Trained
 from gradless.data.sources import ReadOptions, open_table
+from gradless.data.targets import keep_labelled, read_targets
+from gradless.data.wording import count, listing
 from gradless.data.writing import PathLike
 
 _FAR = 10  # times the training range
@@ -28,16 +31,19 @@ def open_for(encoder: Encoder, source: dict[str, Any], path: PathLike, options: 
     named = bool(encoder.names and source.get("header", True))
     if not (named and table.has_header) and not (table.has_header and set(needed) <= set(table.columns)):
         _name_by_position(table, names, source)
-    spare = {loosely(name): name for name in table.columns if name not in names}
+    spare = {name_key(name): name for name in table.columns if name not in names}
     for name in (*needed, *source.get("targets", ())):
-        if name not in table.columns and loosely(name) in spare:
-            table.columns[name] = table.columns[spare.pop(loosely(name))]
+        if name not in table.columns and name_key(name) in spare:
+            table.columns[name] = table.columns[spare.pop(name_key(name))]
     if missing := [repr(name) for name in needed if name not in table.columns]:
         raise ValueError(
             f"The model needs {count(len(missing), 'column')} that the file lacks: {listing(missing)}. "
             f"The file has: {listing(table.columns)}."
         )
-    return Reader(table, options, {names[position]: style for position, style in encoder.numbers})
+    ranges = zip(encoder.numbers, encoder.scaler.low.tolist(), encoder.scaler.high.tolist(), strict=True)
+    return Reader(
+        table, options, {names[position]: Trained(style, *ends) for (position, style), *ends in ranges}
+    )
 
 
 def _name_by_position(table: RawTable, names: Sequence[str], source: dict[str, Any]) -> None:
@@ -67,10 +73,7 @@ def read_inputs(reader: Reader, encoder: Encoder) -> pd.DataFrame:
     columns = dict.fromkeys(names, pd.Series(np.broadcast_to(np.nan, len(reader.table.rows)), copy=False))
     for position, _ in encoder.categories:
         columns[names[position]] = reader.words(names[position])
-    for (position, _), low, high in zip(
-        encoder.numbers, encoder.scaler.low.tolist(), encoder.scaler.high.tolist(), strict=True
-    ):
-        name = names[position]
+    for name, (_, low, high) in reader.trained.items():
         columns[name] = reader.values(name)
         values, reach = columns[name].to_numpy(), _FAR * (high - low)
         far = np.flatnonzero((values < low - reach) | (values > high + reach))
@@ -118,14 +121,5 @@ def read_examples(
                 f"{where} is not one of the model's classes ({count(strange.sum(), 'such row')})."
             )
     X = read_inputs(reader, encoder)
-    layout = {"columns": list(reader.cells), "header": True, "missing": []} | source
-    return Problem(
-        name_of(path),
-        X,
-        y,
-        task,
-        None,
-        [],
-        reader.table.notes,
-        layout | {"targets": targets, "form": reader.table.form},
-    )
+    source = source_of(reader, targets) | source | {"targets": targets, "form": reader.table.form}
+    return Problem(name_of(path), X, y, task, None, [], reader.table.notes, source)

@@ -1,16 +1,26 @@
 """Giving a file's columns their meaning: numbers, dates or words."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gradless.data.cells import BLANKS, DATE_STYLES, NUMBER_STYLES, Cells, loosely
+from gradless.data.cells import (
+    BLANKS,
+    DATE_STYLES,
+    EITHER_ORDER,
+    NUMBER_STYLES,
+    Cells,
+    is_date,
+    loosely,
+    name_key,
+)
 from gradless.data.layout import RawTable
 from gradless.data.sources import ReadOptions, open_table
+from gradless.data.wording import listing
 from gradless.data.writing import PathLike
 
 
@@ -30,12 +40,12 @@ def read_table(path: PathLike, *, text: Collection[str] = (), **options: Any) ->
             columns[name] = reader.words(name).astype(pd.Series(["text"]).dtype)
             continue
         values = reader.values(name)
-        if reader.styles[name] in DATE_STYLES:
+        if is_date(reader.styles[name]):
             columns[name] = pd.to_datetime(values.mul(1e6).round(), unit="us")
         else:
             columns[name] = values.astype(np.int64) if is_whole(values) else values
     frame = pd.DataFrame(columns)
-    frame.attrs = {"notes": reader.table.notes, "styles": reader.styles}
+    frame.attrs = reader.attrs() | {"notes": reader.table.notes}
     return frame
 
 
@@ -43,14 +53,22 @@ def is_whole(values: Any) -> bool:
     return bool(np.all((values == np.round(values)) & (np.abs(values) < 2**63)))
 
 
+class Trained(NamedTuple):
+    """How a column of numbers or dates was written in training, and its range."""
+
+    style: str
+    low: float
+    high: float
+
+
 class Reader:
     """Reads a raw table's columns on request, so that a fault in an unused column does no harm."""
 
     def __init__(
-        self, table: RawTable, options: ReadOptions, trained: Mapping[str, str] | None = None
+        self, table: RawTable, options: ReadOptions, trained: Mapping[str, Trained] | None = None
     ) -> None:
         self.table, self.options = table, options
-        self.trained = trained or {}  # the style that each column had in training
+        self.trained = trained or {}
         self.styles: dict[str, str] = {}
         self.cells = {
             name: Cells(name, column, table.rows, options.missing) for name, column in table.columns.items()
@@ -61,11 +79,9 @@ class Reader:
         names = list(self.cells)
         found = []
         for column in [columns] if isinstance(columns, str | int) else columns or ():
-            alike = (
-                [column]
-                if column in names
-                else [name for name in names if loosely(name) == loosely(str(column))]
-            )
+            alike = [name for name in names if name == column] or [
+                name for name in names if name_key(name) == name_key(str(column))
+            ]
             if len(alike) == 1:
                 found += alike
             elif re.fullmatch(r"-?[1-9]\d*", str(column)) and abs(int(column)) <= len(names):
@@ -95,45 +111,57 @@ class Reader:
         recode = levels.get_indexer(pd.Index([spelling[key] for key in keys], dtype=object))
         return pd.Series(pd.Categorical.from_codes(recode[codes], levels), name=name)
 
+    def attrs(self) -> dict[str, Any]:
+        """For a frame, from which the encoder learns the styles. pandas copies this often, so it is kept small."""
+        styles = {name: style for name, style in self.styles.items() if style != "decimal-point"}
+        return {"styles": styles} if styles else {}
+
+    @cached_property
+    def _shown(self) -> set[str]:
+        """The styles that some column surely has. One program wrote the file, so they guide the rest."""
+        return {
+            cells.styles[0]
+            for cells in self.cells.values()
+            if len(cells.styles) == 1 and not cells.is_typed()
+        }
+
     def _style(self, name: str) -> str:
         cells, trained = self.cells[name], self.trained.get(name)
-        family = DATE_STYLES if (trained or cells.styles[0]) in DATE_STYLES else NUMBER_STYLES
+        dated = is_date(trained.style if trained else cells.styles[0])
+        family = DATE_STYLES if dated else NUMBER_STYLES
         if cells.is_typed():
-            return family[0]
-        if family is DATE_STYLES and self.options.dates:
-            return self.options.dates
-        if family is NUMBER_STYLES and self.options.decimal:
-            return NUMBER_STYLES[self.options.decimal in (",", "comma")]
-        fitting = [style for style in cells.styles if style in family]
-        if len(fitting) == 1:
-            return fitting[0]
-        doubt = cells.first_doubt(family)
-        if doubt is None:
-            return trained or family[0]
-        # One file is written by one program, so its other columns are the best guide.
-        evidence = Counter(other.styles for other in self.cells.values() if not other.is_typed())
-        shown = [style for style in family if evidence[style,]]
-        if len(shown) == 1:
-            return shown[0]
-        if trained and not shown:
-            return trained
-        if family is DATE_STYLES:
+            return "decimal-point"
+        if option := self.options.dates if dated else self.options.decimal:
+            return option if dated else NUMBER_STYLES[option in (",", "comma")]
+        if (
+            len(fitting := set(cells.styles) & set(family)) == 1
+            or len(fitting := self._shown & set(family)) == 1
+        ):
+            return fitting.pop()
+        if (doubt := cells.first_doubt(family)) is None:
+            return EITHER_ORDER if dated else "decimal-point"
+        if dated:
+            if trained and trained.style in DATE_STYLES:
+                return trained.style
             raise ValueError(
                 f"{cells.where(doubt)} is ambiguous. Say --dates day-first or --dates month-first."
             )
+        return self._decimal_mark(cells, doubt, trained)
+
+    def _decimal_mark(self, cells: Cells, doubt: int, trained: Trained | None) -> str:
+        """Settle a column like 1,200 or 1.200, on which the rest of the file is silent."""
         cell, form = cells.text[doubt].as_py(), self.table.form
-        if (
-            re.search("[$£]", cell)
-            or form.startswith("comma")
-            or ("," not in cell and not form.startswith("semi"))
-        ):
+        if re.search("[$£]", cell) or (form.startswith("comma") and "," not in cell):
+            return "decimal-point"
+        if trained:
+            plausible = [
+                style for style in NUMBER_STYLES if trained.low <= cells.parse(style)[doubt] <= trained.high
+            ]
+            if not plausible or trained.style in plausible:
+                return trained.style
+        elif form.startswith("comma") or ("," not in cell and not form.startswith("semicolon")):
             return "decimal-point"
         raise ValueError(
             f"{cells.where(doubt)} is ambiguous: its mark may part decimals or thousands. "
             "Say --decimal point or --decimal comma."
         )
-
-
-def listing(names: Iterable[Any], most: int = 30) -> str:
-    shown = list(map(str, names))
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")

@@ -17,7 +17,8 @@ from gradless.data.arff import is_arff, read_arff
 from gradless.data.cells import DATE_STYLES, spell
 from gradless.data.datasets import DATASETS, dataset_path
 from gradless.data.delimited import Grid, split
-from gradless.data.layout import Expected, RawTable, find_table, unique_names
+from gradless.data.headers import Expected
+from gradless.data.layout import RawTable, find_table, unique_names
 from gradless.data.writing import PathLike
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]

@@ -1,5 +1,6 @@
 """Reading the target: whether it holds classes or quantities, and which rows have one."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -8,7 +9,8 @@ import pandas as pd
 
 from gradless.data.cells import DATE_STYLES, GAPS, loosely, spell
 from gradless.data.identifiers import counts_rows, is_free_text, is_named_identifier
-from gradless.data.reader import Reader, is_whole, listing
+from gradless.data.reader import Reader, is_whole
+from gradless.data.wording import count, listing
 
 TASKS = ("classification", "regression")
 MAX_CLASSES = 1_000
@@ -30,10 +32,52 @@ def choose_task(reader: Reader, targets: list[str], task: str | None) -> str:
     )
 
 
-def has_target(reader: Reader, name: str, task: str, classes: Collection[str] | None = None) -> np.ndarray:
-    """Mark the rows with a target. `classes` holds a trained model's labels, spelled loosely."""
+def keep_labelled(
+    reader: Reader, targets: list[str], task: str, classes: Collection[str] | None = None
+) -> Reader:
+    """Leave out the rows that have no target. `classes` holds a trained model's labels, spelled loosely."""
+    table = reader.table
     if task == "regression":
-        return ~reader.cells[name].gaps
+        labelled = np.all([_has_quantity(reader, name) for name in targets], axis=0)
+    else:
+        labelled = _has_class(reader, targets[0], classes)
+    if labelled.all():
+        return reader
+    if not labelled.any():
+        raise ValueError(f"No row has a value for {listing(targets)}.")
+    which = "no target" if task == "classification" else "no target or only a total"
+    table.notes.append(
+        f"Left out {count((~labelled).sum(), 'row')} with {which} (row {listing(table.rows[~labelled], 5)})."
+    )
+    table.keep(labelled)
+    return Reader(table, reader.options, reader.trained)
+
+
+def read_targets(reader: Reader, targets: list[str], task: str) -> Any:
+    if task == "regression":
+        columns = [reader.values(name) for name in targets]
+        return columns[0] if len(columns) == 1 else pd.concat(columns, axis=1)
+    labels = reader.words(targets[0], labels=True)
+    for word in labels.cat.categories.intersection(GAPS):
+        reader.table.notes.append(
+            f"{word!r} is read as a class. If it marks rows with no label, say --missing {word}."
+        )
+    plain = all(re.fullmatch(r"0|-?[1-9]\d{0,17}", label) for label in labels.cat.categories)
+    return labels.astype(np.int64 if plain else object)
+
+
+def _has_quantity(reader: Reader, name: str) -> np.ndarray:
+    if not reader.cells[name].styles:
+        raise ValueError(f"Column {name!r} cannot be the target: regression needs numbers.")
+    values = reader.values(name).to_numpy()
+    present, last = ~np.isnan(values), values[-1]
+    # A last row that is the sum of the others is a total, whatever it is called.
+    if present.sum() > 10 and abs(last) > 2 * np.nanmax(np.abs(values[:-1])):
+        present[-1] = not np.isclose(last, np.nansum(values[:-1]), rtol=1e-3, atol=0)
+    return present
+
+
+def _has_class(reader: Reader, name: str, classes: Collection[str] | None) -> np.ndarray:
     labels = reader.words(name, labels=True)
     counts = labels.value_counts()
     gaps = [

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gradless import __version__
-from gradless.data.cells import DATE_STYLES, GAPS
+from gradless.data.cells import GAPS, is_date
 from gradless.data.scaling import INPUT_LIMIT
 from gradless.data.writing import PathLike, atomic_write
 from gradless.formats.parts import layers_of, target_names
@@ -56,7 +56,7 @@ def export_c(model: Any, path: PathLike, name: str | None = None) -> Footprint:
         weight_type=_weight_type(layers),
     )
 
-    real_bytes, weight_bytes = np.dtype(real == "double" and float or np.float32).itemsize, 4
+    real_bytes, weight_bytes = np.dtype((real == "double" and float) or np.float32).itemsize, 4
     if all(layer.step for layer in layers):
         weight_bytes = max(layer.weights.itemsize for layer in layers)
     outputs = len(labels) or sizes[-1]
@@ -110,7 +110,7 @@ def render(template: str, path: PathLike, **values: Any) -> None:
         keep_trailing_newline=True,
     )
     environment.filters |= {"quoted": _string, "number": _number, "numbers": _numbers}
-    constants = {"version": __version__, "input_limit": INPUT_LIMIT, "huge": HUGE, "date_styles": DATE_STYLES}
+    constants = {"version": __version__, "input_limit": INPUT_LIMIT, "huge": HUGE, "is_date": is_date}
     with atomic_write(path) as file:
         file.write(environment.get_template(template).render(**values, **constants).encode("ascii"))
 

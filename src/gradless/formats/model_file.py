@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save as to_bytes
 
 from gradless import __version__
-from gradless.data.cells import DATE_STYLES, NUMBER_STYLES
+from gradless.data.cells import DATE_STYLES, EITHER_ORDER, NUMBER_STYLES
 from gradless.data.encoding import Category, Encoder, Number
 from gradless.data.scaling import Scaler
 from gradless.data.writing import PathLike, atomic_write
@@ -159,7 +159,10 @@ def _restore_encoder(description: dict[str, Any], tensors: dict[str, np.ndarray]
     _require(
         sorted(numbers) == list(numbers) and _are_positions(flagged, len(numbers)), "a number is misplaced"
     )
-    _require(all(number.style in NUMBER_STYLES + DATE_STYLES for number in numbers), "a style is unknown")
+    _require(
+        all(number.style in (*NUMBER_STYLES, *DATE_STYLES, EITHER_ORDER) for number in numbers),
+        "a style is unknown",
+    )
     _require(all(levels and _are_text(levels) for _, levels in categories), "a category is malformed")
     arrays = {name: _tensor(tensors, f"scaler.{name}", len(numbers)) for name in _SCALER}
     scaler = Scaler(**arrays, flagged=np.array(flagged, np.intp))
