@@ -170,7 +170,9 @@ def test_one_row_is_read_as_in_training(run, shop, content):
 
 def test_what_training_does_not_settle_is_not_guessed(run):
     days = pd.date_range("2024-01-01", periods=30)
-    pd.DataFrame({"day": days, "area": 900 + 70 * (np.arange(30) % 29), "label": ["a", "b"] * 15}).to_csv("t.csv", index=False)
+    pd.DataFrame({"day": days, "area": 900 + 70 * (np.arange(30) % 29), "label": ["a", "b"] * 15}).to_csv(
+        "t.csv", index=False
+    )
     run("train t.csv -o m")
     for row, option in [("01/02/2024;950", "--dates day-first"), ("2024-02-01;1.200", "--decimal comma")]:
         Path("new.csv").write_text(f"Day;Area\n{row}\n")

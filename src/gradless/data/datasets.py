@@ -56,5 +56,5 @@ def load_dataset(name: str) -> "tuple[pd.DataFrame, pd.Series]":
     """Return a bundled table's features and labels. Rows are often grouped by class: shuffle to split."""
     import pandas as pd
 
-    table = pd.read_csv(dataset_path(name), float_precision="round_trip")
+    table = pd.read_csv(dataset_path(name))
     return table.iloc[:, :-1].astype(float), table.iloc[:, -1]

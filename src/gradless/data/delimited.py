@@ -1,14 +1,12 @@
 """Splitting text into a grid of cells. CleverCSV scores the possible delimiters, and Arrow parses."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
@@ -51,22 +49,33 @@ def split(text: str, delimiter: str | None) -> Grid:
     width = max(widths, key=lambda cells: (widths[cells], cells))
     grid = _parse(_regular(text, delimiter)[0].encode(), mark, width, form)
     if delimiter in _ALIGNED and "  " in sample and (grid.widths != width).any():
-        return _by_position(text, sample) or grid
+        return _by_position(text) or grid
     return grid
 
 
-def _by_position(text: str, sample: str) -> Grid | None:
-    """Read aligned columns by where they stand, which also places empty cells. None if they do not line up."""
-    if "\t" in text or '"' in text:
+def _by_position(text: str) -> Grid | None:
+    """Read aligned columns by where they stand, which places empty cells too. None if they do not line up."""
+    lines = text.split("\n")
+    filled = [line for line in lines if line.strip()]
+    if "\t" in text or '"' in text or len(filled) < 3 or max(map(len, filled)) * len(filled) > 4 * len(text):
         return None
-    header, *rest = sample.split("\n")[:2]
-    text = text.replace(header, re.sub(r"(?<=\S) (?=\S)", "\xa0", header), 1)  # keep "net price" in one piece
-    table = pd.read_fwf(io.StringIO(text), header=None, dtype=str, na_filter=False, skip_blank_lines=False, infer_nrows=10**9)
-    merged = any(column.str.contains("  |^[-\\d.,]+[ \xa0]").any() for _, column in table.items())
-    counts = {len(cells.findall(line)) for cells in _ALIGNED.values() for line in (header, *rest)}
-    if merged or table.shape[1] < 2 or table.shape[1] not in counts:
-        return None
-    return Grid.of(table.fillna("").to_numpy().tolist(), "aligned text")
+    ink = np.array(filled).view(np.uint32).reshape(len(filled), -1) > ord(" ")
+    edges = np.flatnonzero(np.diff(ink.any(axis=0), prepend=False, append=False)).reshape(-1, 2)
+
+    def is_fragment(start: int, end: int) -> bool:
+        """One word of "net price" has no cells under it, and one word of "New York" has no name above it."""
+        name, *cells = ink[:, start:end].any(axis=1)
+        return not any(cells) if name else not all(cells)
+
+    spans = [edges[0]]
+    for start, end in edges[1:]:
+        if start == spans[-1][1] + 1 and (is_fragment(*spans[-1]) or is_fragment(start, end)):
+            start = spans.pop()[0]
+        spans.append((start, end))
+    rows = [[line[start:end].strip() for start, end in spans] for line in lines]
+    merged = any(re.search(r"  |^[-\d.,]+ ", cell) for row in rows for cell in row)
+    usual = {len(cells.findall(line)) for cells in _ALIGNED.values() for line in filled[:3]}
+    return Grid.of(rows, "aligned text") if not merged and len(spans) in usual - {1} else None
 
 
 def _regular(text: str, delimiter: str) -> tuple[str, str]:
