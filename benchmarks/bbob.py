@@ -71,6 +71,7 @@ PEERS = {
         "SciPy dual_annealing, with L-BFGS-B": partial(scipy_annealing, False),
     },
     "cutting-angle": {
+        "cutting-angle, no polish": partial(ours, "cutting-angle", {"polish": False}),
         "SciPy direct": partial(scipy_direct, False),
         "SciPy direct, locally biased": partial(scipy_direct, True),
     },

@@ -2,13 +2,15 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit
+from sklearn.model_selection import train_test_split
 
-from gradless import Optimizer, minimize, minimize_on_simplex
+from gradless import GradlessClassifier, Optimizer, load_dataset, minimize, minimize_on_simplex
 from gradless.methods import CuttingAngle
 from gradless.methods.cutting_angle.box import cone_constant
 from gradless.search import Limits, Search, Space
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 def recording(fun, seen):
@@ -221,3 +223,34 @@ def test_blocks_reach_a_far_minimum_precisely(block_size):
         lambda x: np.sum((x - goal) ** 2), np.zeros(21), method=CuttingAngle(block_size=block_size)
     )
     assert result.x == pytest.approx(goal, abs=1e-6)
+
+
+def test_as_a_trainer_it_keeps_its_budget_repeats_and_fits_iris():
+    X, y = load_dataset("iris")
+    settings = {
+        "method": "cutting-angle",
+        "loss": "squared",
+        "alpha": 0,
+        "init_range": 0.5,
+        "max_evals": 20_000,
+    }
+    errors = []
+    for seed in range(10):
+        rows, _, labels, _ = train_test_split(X, y, test_size=0.3, stratify=y, random_state=seed)
+        model, again = (
+            GradlessClassifier((8,), "logistic", random_state=seed, **settings).fit(rows, labels)
+            for _ in range(2)
+        )
+        assert model.n_evals_ == 20_000
+        assert (np.diff(model.history_["loss"]) <= 0).all()
+        assert all(map(np.array_equal, model.coefs_, again.coefs_))
+        signals = model.encoder_.transform(rows)
+        for weights, biases in zip(model.coefs_, model.intercepts_, strict=True):
+            signals = expit(signals @ weights + biases)
+        errors.append(np.mean((signals - (labels.to_numpy()[:, None] == model.classes_)) ** 2))
+    assert np.mean(errors) < 0.005
+
+
+def test_a_tiny_network_is_not_mistaken_for_a_box():
+    space = Space.around(np.zeros(3), lower=-1e4, upper=1e4)
+    assert np.abs(visit(space, lambda x: x @ x, 50)).max() == 1

@@ -27,7 +27,7 @@ def _step(tree, row, y, height, point):
 
 
 class SawTooth:
-    """On the simplex if the values at its vertices are given, and else on the cube with cones of `constant`."""
+    """On the simplex if its vertices' values are given, and else on the cube with cones of `constant`."""
 
     def __init__(self, n, *, vertices=None, constant=1.0, nodes=20_000):
         self.n, self.constant, self.on_simplex = n, constant, vertices is not None

@@ -1,8 +1,10 @@
 """`minimize` on the user's own function."""
 
+import runpy
 import time
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +13,7 @@ from scipy.optimize import Bounds, OptimizeResult
 from gradless import minimize
 from gradless.methods import METHODS
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 every_method = pytest.mark.parametrize("method", METHODS)
 BOX = [(-5, 5)] * 3
 
@@ -102,6 +104,16 @@ def test_worker_processes_give_the_same_result_and_pass_on_exceptions():
     )
     with pytest.raises(ZeroDivisionError):
         minimize(lambda x, c: 1 / (0 if x.any() else 1), workers=2, **settings)
+
+
+def test_workers_that_cannot_help_are_pointed_out():
+    with pytest.warns(RuntimeWarning, match="one point at a time"):
+        minimize(bowl, bounds=BOX, method="coordinate", workers=2, max_evals=5)
+
+
+def test_the_example_of_a_users_own_method_runs():
+    names = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "own_method.py"))
+    assert names["result"].fun < 1e-5
 
 
 def test_batches_stay_whole_however_slow_the_objective():

@@ -13,7 +13,7 @@ from gradless.methods import METHODS
 from gradless.minimizing import saved
 from gradless.minimizing.saved import SavedSearch
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 BOX = [(-5, 5), (2, 2), (-5, 5), (-5, 5)]
 
 

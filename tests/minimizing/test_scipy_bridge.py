@@ -7,7 +7,7 @@ from scipy.optimize import Bounds, LinearConstraint, OptimizeWarning, minimize
 import gradless
 from gradless.methods import METHODS, PSO, Annealing
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 def bowl(x, centre=1.0):

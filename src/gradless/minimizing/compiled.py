@@ -61,7 +61,7 @@ class Compiled(NamedTuple):
         )
         if signature is None or not isinstance(signature.return_type, _REAL):
             return None
-        overload = fun.overloads[tuple(signature.args)]
+        overload: Any = fun.overloads[tuple(signature.args)]
         address = overload.library.get_pointer_to_function(overload.fndesc.llvm_func_name)
         return cls(address, overload.signature, arguments)
 

@@ -1,6 +1,7 @@
 """`minimize` and `minimize_on_simplex`."""
 
 import contextlib
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -96,6 +97,10 @@ def minimize(
         else:
             objective = objectives.one_by_one(fun, args, variables)
         search = problem.search(objective)
+        if not callable(workers) and workers != 1 and len(search.run.points) == 1:
+            advice = "Choose a method with a population, such as differential-evolution."
+            message = f"{search.method.name} asks for one point at a time, so workers cannot help. {advice}"
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
         search.whole_batches = in_batches
         search.after_batch = None if callback is None else after_iterations(callback, problem)
         search.finish()

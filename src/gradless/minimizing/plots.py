@@ -26,9 +26,9 @@ def plot_saw_tooth(
         raise ValueError("The saw-tooth is drawn for one variable, with two different bounds.")
     evaluate, seen = one_by_one(fun, (), variables), []
 
-    def recorded(x: Any) -> float:
+    def recorded(x: Any) -> Any:
         seen.append((x[0], evaluate(x[None])))
-        return float(seen[-1][1])
+        return seen[-1][1]
 
     method = CuttingAngle(lipschitz=lipschitz, polish=False)
     result = minimize(recorded, bounds=bounds, method=method, max_evals=max_evals)

@@ -181,7 +181,7 @@ def _layout(state: Any) -> Any:
 
 
 def _prepared(value: Any) -> Any:
-    """An argument for an entry point. Numba reads a record's `data`, which NumPy takes a microsecond to make."""
+    """An entry point's argument. Numba reads a record's `data`, which NumPy takes a microsecond to make."""
     if isinstance(value, tuple):
         return tuple(map(_prepared, value))
     return SimpleNamespace(data=value.data) if isinstance(value, np.void) else value

@@ -8,7 +8,7 @@ a guide to the living, and a heap orders the living by their key: the height of 
 Every function takes n, so that a caller that knows it gets its loops unrolled.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,7 +92,7 @@ def insert_in_cube(tree: Corners, n: int, number: int, y: Vector, height: float,
 
 
 @inline
-def lowest(tree: Corners, n: int) -> tuple[int, float]:
+def lowest(tree: Corners, n: int) -> tuple[Any, float]:
     """The living corner of least key, and that key; or -1 and infinity if all were cut."""
     # Corners join the heap only now, since after several insertions many of the new ones are dead already.
     for node in range(tree.own.queued, tree.own.nodes):
