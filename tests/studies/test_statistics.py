@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from gradless.studies.plots import level_groups, quartile_curves
+from gradless.studies.plots import level_groups
 from gradless.studies.statistics import (
     Pair,
     Ranking,
@@ -11,6 +11,7 @@ from gradless.studies.statistics import (
     holm,
     margin,
     pairs_within,
+    quartile_curves,
     rank_across,
 )
 

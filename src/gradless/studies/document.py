@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class Table:
 class Picture:
     name: str
     title: str
-    draw: Callable[[], "Figure"]
+    draw: Callable[[ModuleType], "Figure"]  # is handed `plots`, so that only drawing imports Matplotlib
     note: str = ""
 
 

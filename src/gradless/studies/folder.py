@@ -53,12 +53,12 @@ def write_folder(folder: Path, runs: pd.DataFrame, document: Document) -> None:
 
 
 def _rendered(picture: Picture) -> dict[str, bytes]:
-    from gradless.studies.plots import style
+    from gradless.studies import plots
 
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
     contents = {}
-    with style():
-        figure = picture.draw()
+    with plots.style():
+        figure = picture.draw(plots)
         for kind, metadata in undated.items():
             buffer = io.BytesIO()
             figure.savefig(buffer, format=kind, metadata=metadata)

@@ -18,6 +18,7 @@ _LATEX = str.maketrans(
         "*": "{*}",
         "±": r"$\pm$",
         "²": r"\textsuperscript{2}",
+        "↓": r"$\downarrow$",
         "†": r"\dag{}",
     }
 )

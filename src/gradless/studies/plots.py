@@ -16,7 +16,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from gradless.studies.results import Results
-from gradless.studies.statistics import Ranking
+from gradless.studies.statistics import Ranking, quartile_curves
 
 WIDTH = 7.0  # inches: a page of a paper
 INK = "#222222"
@@ -59,7 +59,7 @@ def bars(
     marks = means * np.nan if printed is None else printed.reindex_like(means)
     heights = np.append(means, marks)
     heights = heights[np.isfinite(heights)]
-    logarithmic = "seconds" in label and len(heights) and 0 < 50 * heights.min() < heights.max()
+    logarithmic = "seconds" in label and len(heights) and 0 < 15 * heights.min() < heights.max()
 
     handles: dict[str, Any] = {name: Patch(**_fill(index)) for index, name in enumerate(means.columns)}
     if printed is not None:
@@ -121,16 +121,6 @@ def convergence(results: Results, against: str) -> Figure:
                 axes.set_yscale("log")
                 _plain_ticks(axes.yaxis)
     return figure
-
-
-def quartile_curves(curves: list[dict[str, list[float]]], against: str) -> tuple[Any, Any]:
-    """Read the runs' staircases on one grid, from the latest start. An ended run keeps its last loss."""
-    start = max(max(curve[against][0] for curve in curves), 1e-6)
-    x = np.geomspace(start, max(start, *(curve[against][-1] for curve in curves)), 80)
-    losses = [
-        np.take(curve["loss"], np.searchsorted(curve[against], x, side="right") - 1) for curve in curves
-    ]
-    return x, np.percentile(losses, [25, 50, 75], axis=0)
 
 
 def rank_diagram(ranking: Ranking) -> Figure:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from gradless.studies import plots, tables, verdict
+from gradless.studies import tables, verdict
 from gradless.studies.document import Document, Picture, Section, Table, counted
 from gradless.studies.results import Results
 
@@ -37,7 +37,7 @@ def design_sentence(results: Results) -> str:
         text += f" Every method has the same folds, and {budget} a fit."
     if any(trial["reference"] for trial in results.trials):
         text += " The reference models run to their own stopping rules."
-    return f'{text} "Real" means significant at the 5% level, after correction.'
+    return f"{text} {verdict.MEANING_OF_REAL}"
 
 
 def setup_section(results: Results) -> Section:
@@ -53,13 +53,17 @@ def score_bars(results: Results, printed: Any = None) -> Picture:
     label = "test R²" if all(regressions) else f"test accuracy{' or R²' * any(regressions)} (%)"
     means, margins = scale * results.means("test_score"), scale * results.margins("test_score")
     note = "Means, with 95% intervals widened for overlapping folds."
-    return Picture("accuracy", f"T{label[1:]}", lambda: plots.bars(means, margins, label, printed), note)
+    return Picture(
+        "accuracy", f"T{label[1:]}", lambda plots: plots.bars(means, margins, label, printed), note
+    )
 
 
 def time_bars(results: Results, printed: Any = None) -> Picture:
     means, margins = results.means("cpu_seconds"), results.margins("cpu_seconds")
     note = "Means, with 95% intervals."
-    return Picture("time", "CPU time a fit", lambda: plots.bars(means, margins, "CPU seconds", printed), note)
+    return Picture(
+        "time", "CPU time a fit", lambda plots: plots.bars(means, margins, "CPU seconds", printed), note
+    )
 
 
 def convergence_pictures(results: Results) -> list[Picture]:
@@ -70,15 +74,15 @@ def convergence_pictures(results: Results) -> list[Picture]:
         Picture(
             "convergence-evaluations",
             "By evaluations",
-            lambda: plots.convergence(results, "evaluations"),
+            lambda plots: plots.convergence(results, "evaluations"),
             note,
         ),
-        Picture("convergence-time", "By time", lambda: plots.convergence(results, "seconds"), note),
+        Picture("convergence-time", "By time", lambda plots: plots.convergence(results, "seconds"), note),
     ]
 
 
 def rank_pictures(results: Results) -> list[Table | Picture]:
     if not (ranking := results.ranking):
         return []
-    note = "A black bar joins methods among which no difference is real."
-    return [Picture("ranks", "Mean rank by test score", lambda: plots.rank_diagram(ranking), note)]
+    note = "A black bar joins methods among which no difference can be called real."
+    return [Picture("ranks", "Mean rank by test score", lambda plots: plots.rank_diagram(ranking), note)]

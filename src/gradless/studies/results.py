@@ -86,6 +86,12 @@ class Results:
         return self._grid(column, lambda values: statistics.margin(values, self.folds))
 
     @cached_property
+    def leaders(self) -> dict[str, list[str]]:
+        """The methods with the highest mean test score on each dataset."""
+        means = self.means("test_score").iterrows()
+        return {name: list(row.index[np.isclose(row, row.max(), rtol=1e-12, atol=0)]) for name, row in means}
+
+    @cached_property
     def score_pairs(self) -> dict[str, list[Pair]]:
         return {
             dataset: statistics.pairs_within(self._by_fold(dataset, "test_score", self.methods), self.folds)

@@ -5,6 +5,7 @@ not there. We use the corrected resampled t-test of Nadeau and Bengio (2003). Ac
 (2006): Friedman's test, then Wilcoxon's signed-rank test for each pair, with Holm's correction.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -93,6 +94,18 @@ def rank_across(means: pd.DataFrame) -> Ranking | None:
     p_values = [_signed_rank_test(values) for values in differences.values()]
     pairs = _pairs(differences, p_values, allowed=friedman_p is None or friedman_p < LEVEL)
     return Ranking(ranks.mean().sort_values(kind="stable").to_dict(), len(means), friedman_p, pairs)
+
+
+def quartile_curves(
+    curves: Sequence[dict[str, list[float]]], against: str
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Read the runs' staircases on one grid, from the latest start. An ended run keeps its last loss."""
+    start = max(max(curve[against][0] for curve in curves), 1e-6)
+    x = np.geomspace(start, max(start, *(curve[against][-1] for curve in curves)), 80)
+    losses = [
+        np.take(curve["loss"], np.searchsorted(curve[against], x, side="right") - 1) for curve in curves
+    ]
+    return x, np.percentile(losses, [25, 50, 75], axis=0)
 
 
 def _standard_error(values: NDArray[np.float64], n_folds: int) -> float:

@@ -50,11 +50,18 @@ def score_table(results: Results, part: str = "test") -> Table:
     def cell(dataset: str, method: str) -> Cell:
         if not (text := score_with_margin(results, dataset, method, part)):
             return Cell("failed" if (dataset, method) in failed else ABSENT)
-        beaten = any(pair.real and pair.worse == method for pair in results.score_pairs[dataset])
-        return Cell(text + " †" * ((dataset, method) in failed), bold=part == "test" and not beaten)
+        text += " †" * ((dataset, method) in failed)
+        if part == "train":
+            return Cell(text)
+        leaders = results.leaders[dataset]
+        beaten = any(
+            p.real and p.worse == method and p.better in leaders for p in results.score_pairs[dataset]
+        )
+        return Cell("↓ " * beaten + text, bold=method in leaders)
 
     note = "Mean and 95% interval, widened for overlapping folds."
-    note += " Bold: no method is really better." * (part == "test") + " † Some runs failed." * bool(failed)
+    note += " The highest is bold, and ↓ marks those that are really below it." * (part == "test")
+    note += " † Some runs failed." * bool(failed)
     name, title = ("accuracy", "Test") if part == "test" else ("training-accuracy", "Training")
     return grid(results, name, f"{title} {measure_name(results)}", cell, note)
 

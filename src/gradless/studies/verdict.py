@@ -1,12 +1,14 @@
 """The tests' results in plain words."""
 
-import math
-
 from gradless.studies.document import Finding, counted, listed
 from gradless.studies.results import Results
 from gradless.studies.statistics import LEVEL, Pair, Ranking
 
-_MOST_DETAILED = 3  # With more rivals than this, a sentence names them and leaves the figures to the table.
+MEANING_OF_REAL = (
+    '"Real" means significant at the 5% level, after correction. Any other difference is unproven, and may '
+    "still exist."
+)
+_MOST_DETAILED = 3  # With more rivals than this, a sentence leaves the details to the table.
 
 
 def findings(results: Results) -> list[Finding]:
@@ -61,7 +63,7 @@ def _scores_within(results: Results, dataset: str) -> str:
     measure, best = "test R²" if regression else "test accuracy", score_text(means.max(), regression)
     if len(means) == 1:
         return f"{means.index[0]} has a {measure} of {best}."
-    leaders = [method for method, mean in means.items() if math.isclose(mean, means.max())]
+    leaders = results.leaders[dataset]
     text = f"{listed(leaders)} {'has' if len(leaders) == 1 else 'share'} the highest {measure}, {best}."
     unit = "{0:.3f}" if regression else "{1:.1f} points"
     return f"{text} {_leads(leaders[0], results.score_pairs[dataset], unit)}".strip()
@@ -72,13 +74,17 @@ def _losses_within(results: Results, dataset: str) -> str:
     if not pairs:
         return ""
     if not any(pair.real for pair in pairs):
-        return "No difference in training loss is real."
+        return "No difference in training loss can be called real."
     tested = list(dict.fromkeys(method for pair in pairs for method in (pair.better, pair.worse)))
     leader = results.means("loss").loc[dataset, tested].idxmin()
     level = [pair.worse for pair in pairs if pair.better == leader and not pair.real]
     if not level:
         return f"{leader} reaches the lowest training loss, by a real margin."
-    return f"{leader} reaches the lowest training loss, though its lead over {listed(level)} could be chance."
+    return f"{leader} reaches the lowest training loss, though its lead over {_some(level)} could be chance."
+
+
+def _some(methods: list[str]) -> str:
+    return listed(methods) if len(methods) <= _MOST_DETAILED else f"{len(methods)} others"
 
 
 def _leads(leader: str, pairs: list[Pair], unit: str | None) -> str:
@@ -89,7 +95,7 @@ def _leads(leader: str, pairs: list[Pair], unit: str | None) -> str:
         smallest = p_text(min(pair.p_value for pair in pairs))
         if len(pairs) == 1:
             return f"The difference could be chance ({smallest})."
-        return "No difference is real: every one could be chance."
+        return "None of the differences can be called real."
 
     own = [pair for pair in pairs if leader in (pair.better, pair.worse)]
     beaten = sorted((pair for pair in own if pair.real and pair.better == leader), key=lambda pair: pair.gap)
@@ -105,10 +111,12 @@ def _leads(leader: str, pairs: list[Pair], unit: str | None) -> str:
     sentences = []
     if beaten:
         sentences.append(f"{leader} is really better than {listed([named(pair) for pair in beaten])}.")
-    if level:
-        sentences.append(f"The gap from {leader} to {listed(level)} could be chance.")
+    if beaten and level:
+        sentences.append(f"Its lead over {_some(level)} could be chance.")
+    elif level:
+        sentences.append(f"Every lead of {leader} could be chance.")
     if len(others) > _MOST_DETAILED:
-        sentences.append(f"{len(others)} other pairs really differ too.")
+        sentences.append(f"Among the rest, {len(others)} pairs really differ.")
     elif others:
-        sentences.append(f"Also real: {listed([f'{pair.better} beats {pair.worse}' for pair in others])}.")
+        sentences.append(f"Among the rest, {listed([f'{p.better} really beats {p.worse}' for p in others])}.")
     return " ".join(sentences)

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from gradless.methods import Annealing, Genetic
-from gradless.studies import plots, report, tables
+from gradless.studies import report, tables
 from gradless.studies.datasets import Dataset, bundled
 from gradless.studies.document import Finding, Picture, Section, Table, listed, row
 from gradless.studies.entrants import method_with
 from gradless.studies.plan import Design, Entrant, Trial
 from gradless.studies.results import Results
+from gradless.studies.statistics import quartile_curves
 
 GENETIC, ANNEALING, CUTTING_ANGLE = METHODS = ["genetic", "annealing", "cutting-angle"]
 CONTROL, LINEAR = "no search", "linear"
@@ -86,6 +87,7 @@ def sections(everything: Results) -> list[Section]:
         replace(
             tables.score_table(results), name="ghosh-controls", title="Test accuracy (%) with the controls"
         ),
+        replace(tables.score_table(results, "train"), name="ghosh-training-accuracy"),
         replace(tables.loss_table(results), name="ghosh-loss", title="Training loss (RMS error)"),
         replace(report.score_bars(results, ACCURACY), name="ghosh-figure-1", title="Figure 1: test accuracy"),
         replace(report.time_bars(results, SECONDS), name="ghosh-figure-2", title="Figure 2: CPU time a fit"),
@@ -165,7 +167,7 @@ def _beats(results: Results, claims: list[tuple[str, str]]) -> str:
 def _convergence(results: Results) -> str:
     """Compare how soon the median curves of Figure 3 reach the loss at which the poorest of them ends."""
     curves = {
-        method: plots.quartile_curves(results.values("australian", method, "curve"), "evaluations")
+        method: quartile_curves(results.values("australian", method, "curve"), "evaluations")
         for method in METHODS
     }
     level = max(quartiles[1, -1] for _, quartiles in curves.values())

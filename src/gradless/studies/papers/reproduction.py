@@ -11,10 +11,8 @@ PAPERS = {"ghosh": ghosh, "kocer": kocer}
 def reproduction_document(results: Results) -> Document:
     """Judge the claims only if every run succeeded: a protocol with holes proves nothing."""
     papers = {f"{name.title()} et al.": PAPERS[name] for name in results.plan["papers"]}
-    subtitle = (
-        f"The printed figures beside ours, with seed {results.trials[0]['seed']}. "
-        '"Real" means significant at the 5% level, after correction.'
-    )
+    seed = results.trials[0]["seed"]
+    subtitle = f"The printed figures beside ours, with seed {seed}. {verdict.MEANING_OF_REAL}"
     if gaps := verdict.gaps(results):
         sections = [Section("No verdict", gaps)]
     else:
