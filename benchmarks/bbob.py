@@ -54,10 +54,15 @@ def scipy_annealing(no_local_search, f, x0, bounds, rng):
     optimize.dual_annealing(f, bounds, x0=x0, no_local_search=no_local_search, maxiter=10**6, rng=rng)
 
 
-def scipy_direct(locally_biased, f, x0, bounds, rng):
-    limits = {"maxfun": f.left + 1, "maxiter": f.left + 1, "vol_tol": 0, "len_tol": 0, "eps": 1e-10}
-    optimize.direct(f, bounds, locally_biased=locally_biased, **limits)
-    raise Spent  # it is deterministic, so a restart would repeat it
+def scipy_direct(locally_biased, share, f, x0, bounds, rng):
+    """A restart would repeat DIRECT, so the budget it leaves goes to Nelder-Mead, first from its best point."""
+    evals = int(share * f.left) + 1
+    limits = {"maxfun": evals, "maxiter": evals, "vol_tol": 0, "len_tol": 0, "eps": 1e-10}
+    scipy_nelder_mead(
+        False, 0, f, optimize.direct(f, bounds, locally_biased=locally_biased, **limits).x, bounds, rng
+    )
+    while True:
+        scipy_nelder_mead(False, 2, f, rng.uniform(-4, 4, len(x0)), bounds, rng)
 
 
 PEERS = {
@@ -71,9 +76,9 @@ PEERS = {
         "SciPy dual_annealing, with L-BFGS-B": partial(scipy_annealing, False),
     },
     "cutting-angle": {
-        "cutting-angle, no polish": partial(ours, "cutting-angle", {"polish": False}),
-        "SciPy direct": partial(scipy_direct, False),
-        "SciPy direct, locally biased": partial(scipy_direct, True),
+        "SciPy direct": partial(scipy_direct, False, 1),
+        "SciPy direct, locally biased": partial(scipy_direct, True, 1),
+        "SciPy direct for half the budget, then Nelder-Mead": partial(scipy_direct, False, 0.5),
     },
 }
 

@@ -254,3 +254,9 @@ def test_as_a_trainer_it_keeps_its_budget_repeats_and_fits_iris():
 def test_a_tiny_network_is_not_mistaken_for_a_box():
     space = Space.around(np.zeros(3), lower=-1e4, upper=1e4)
     assert np.abs(visit(space, lambda x: x @ x, 50)).max() == 1
+
+
+@pytest.mark.parametrize("size", [2, 8])
+def test_enormous_values_do_not_end_the_search(size):
+    result = minimize(lambda x: -1e200 * (x @ x), bounds=[(-1, 2)] * size, method="cutting-angle")
+    assert (result.x.tolist(), result.stop_reason) == ([2] * size, "max_evals")

@@ -41,7 +41,7 @@ def plot_saw_tooth(
         ax.axhline(result.lower_bound, color="C0", linestyle=":", label="certified lower bound")
     ax.plot(x, y, "o", color="C1", label=f"{len(x)} evaluations")
     ax.set(xlabel="x", ylabel="f(x)")
-    ax.legend()
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     return ax
 
 

@@ -49,12 +49,12 @@ def start(space: Space, lipschitz: float | None, norm: str, tol: float, polishes
         constant=cone_constant(promised, norm, widths) if lipschitz else 1.0,
         magnitude=promised * float(np.abs([space.lower, space.upper]).sum()),  # of the terms inside f
         tol=tol,
-        slope=0.0,  # the steepest seen, by `metric`
+        slope=0.0,  # the last that the constant did not allow, by `metric`; 0 while all values are level
         contradicted=False,
         bound=-np.inf,
         base=0.0,  # the first finite value, which is taken off all of them to save digits
         worst=0.0,  # the highest finite value, which stands in for those that are not
-        measured=0,  # the samples that `slope` covers
+        measured=0,  # the samples whose slopes are checked
         inserted=0,  # the samples that the tree covers
         last_corner=-1,
     )
@@ -117,19 +117,18 @@ def _keep(state: State, run: Run, point: Vector, value: float) -> None:
 
 @inline
 def _measure(state: State) -> None:
-    """Bring the steepest slope up to date, and check the promise or adapt the constant."""
-    own, samples, was_level = state.own, state.samples, state.own.slope == 0.0
-    slope = max(own.slope, own.lipschitz * (1.0 + 1e-9)) if own.certified else own.slope
-    promised = slope
+    """Look for a slope that the constant does not allow. It breaks a promise, and raises the constant."""
+    own, samples = state.own, state.samples
+    allowed = own.lipschitz * (1.0 + 1e-9) if own.certified else own.constant / 1.1 if own.slope else 0.0
+    slope = allowed
     for number in range(own.measured, samples.own.count):
         value = abs(samples.table[number, len(samples.widths)])
         if value < FAR:
             slope = slopes.steepest(samples, number, own.metric, slope, NOISE * (value + own.magnitude))
-    own.measured, own.slope = samples.own.count, slope
-    if own.certified:
-        own.contradicted |= slope > promised
-    elif slope > 0.0 and (was_level or 1.1 * min(slope, FAR) > own.constant):
-        own.constant, own.inserted = 1.21 * min(slope, FAR), 0
+    own.measured = samples.own.count
+    if slope > allowed:
+        own.slope, own.contradicted = min(slope, 1e20 * FAR), own.certified
+        own.constant, own.inserted = 1.21 * own.slope, 0
 
 
 @inline
@@ -137,7 +136,8 @@ def _next_corner(state: State, run: Run) -> tuple[int, float]:
     """The saw-tooth's lowest corner and its key. There is none at a stop, or if the tree is full."""
     own, best, n = state.own, run.status.best_value, len(state.samples.widths) + 1
     while True:
-        cut = (max(best, -FAR) - own.base) / own.constant if own.certified or own.slope else np.inf
+        prunes = (own.certified or own.slope > 0.0) and abs(best) < FAR
+        cut = (best - own.base) / own.constant if prunes else np.inf
         if own.inserted == 0:
             own.last_corner = -1
         if not _insert_samples(state.tree, state.samples, own, cut):
@@ -154,7 +154,7 @@ def _next_corner(state: State, run: Run) -> tuple[int, float]:
                 run.status.stop = Stop.GAP_CLOSED.value if is_closed else Stop.STALLED.value
                 return -1, 0.0
         elif is_exhausted or cut - key < NARROW_GAP:
-            if own.constant > 1e12 * max(min(own.slope, FAR), 1.0):  # the box has no more points to give
+            if own.constant > 1e12 * max(own.slope, 1.0):  # the box has no more points to give
                 run.status.stop = Stop.CONVERGED.value
                 return -1, 0.0
             own.constant, own.inserted = 2.0 * own.constant, 0
@@ -171,7 +171,7 @@ def _insert_samples(tree: Corners, samples: Samples, own: Scalars, cut: float) -
         corners.clear(tree, d + 1)
     while own.inserted < samples.own.count:
         sample = samples.table[own.inserted]
-        height = (min(max(sample[d], -FAR), own.worst) - own.base) / own.constant
+        height = ((sample[d] if abs(sample[d]) < FAR else own.worst) - own.base) / own.constant
         if not corners.insert_in_cube(tree, d + 1, own.inserted, sample, height, cut):
             return False
         own.inserted += 1

@@ -36,7 +36,10 @@ class CuttingAngle(Method):
     tell = blocks.tell
 
     lipschitz: float | None = option(
-        None, "A promise that |f(a) - f(b)| <= lipschitz * |a - b|, which earns a lower bound.", above=0
+        None,
+        "A promise that |f(a) - f(b)| <= lipschitz * |a - b|, which earns a lower bound.",
+        above=0,
+        most=1e100,
     )
     norm: Literal["euclidean", "max", "manhattan"] = option("euclidean", "The norm in that promise.")
     tol: float = option(1e-4, "Stop once the best value is this close to the lower bound.", least=0)
