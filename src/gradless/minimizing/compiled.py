@@ -18,7 +18,7 @@ from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from gradless.compiling import Scalars, address_of, c_function, kernel, pointer, scalars
+from gradless.compiling import address_of, c_function, kernel, pointer
 from gradless.minimizing.problem import Problem
 from gradless.minimizing.variables import Variables
 from gradless.search import CompiledObjective, Search, Stop
@@ -29,8 +29,11 @@ _REAL = types.Float, types.Integer, types.Boolean
 
 
 class _Context(NamedTuple):
-    own: Scalars  # the function's address, and what it raised
-    status: Scalars  # the loop's
+    """Arrays and no records, whose types take Numba longer to work out than a short search takes."""
+
+    address: int  # of the function
+    failure: NDArray[np.int64]  # Numba's error code, and the address of what was raised
+    stop: NDArray[np.int64]  # the loop's reason to stop
     start: Vector
     free: NDArray[np.intp]
     arguments: tuple[Any, ...]  # the vector that the function sees, then `args`
@@ -39,8 +42,7 @@ class _Context(NamedTuple):
 class Compiled(NamedTuple):
     """A compiled function for the arguments at hand."""
 
-    address: int
-    signature: Any
+    overload: Any
     arguments: tuple[Any, ...]
 
     @classmethod
@@ -50,36 +52,36 @@ class Compiled(NamedTuple):
             return None
         bound = inspect.signature(fun.py_func).bind(variables.start.copy(), *args)
         bound.apply_defaults()
-        arguments = bound.args
-        is_positional = all(
-            each.kind <= each.POSITIONAL_OR_KEYWORD for each in bound.signature.parameters.values()
-        )
-        if not (is_positional and _is_plain(arguments)):
+        parameters, arguments = bound.signature.parameters.values(), bound.args
+        if any(each.kind > each.POSITIONAL_OR_KEYWORD for each in parameters) or not _is_plain(arguments):
             return None
-        signature = fun.typingctx.resolve_function_type(
-            numba.typeof(fun), tuple(map(numba.typeof, arguments)), {}
+        kinds = tuple(map(numba.typeof, arguments))
+        if kinds not in fun.overloads:  # compile it, or find a declared signature that the arguments fit
+            signature = fun.typingctx.resolve_function_type(numba.typeof(fun), kinds, {})
+            kinds = () if signature is None else tuple(signature.args)
+        overload: Any = fun.overloads.get(kinds)
+        return (
+            cls(overload, arguments)
+            if overload and isinstance(overload.signature.return_type, _REAL)
+            else None
         )
-        if signature is None or not isinstance(signature.return_type, _REAL):
-            return None
-        overload: Any = fun.overloads[tuple(signature.args)]
-        address = overload.library.get_pointer_to_function(overload.fndesc.llvm_func_name)
-        return cls(address, overload.signature, arguments)
 
     def finish(self, problem: Problem) -> Search:
         """Run the search to its end, and raise whatever the function raised."""
-        own, variables = scalars(address=self.address, code=0, exception=0), problem.variables
-        search = problem.search()
-        context = _Context(own, search.run.status, variables.start, variables.free, self.arguments)
+        search, variables, failure = problem.search(), problem.variables, np.zeros(2, np.int64)
+        address = self.overload.library.get_pointer_to_function(self.overload.fndesc.llvm_func_name)
+        stop = search.run.status.base["stop"]
+        context = _Context(address, failure, stop, variables.start, variables.free, self.arguments)
         memory = np.zeros(_store(np.zeros(0, np.uint8), context), np.uint8)
         _store(memory, context)
-        function = c_function(_adapter(numba.typeof(context), self.signature), SIGNATURE)
+        function = c_function(_adapter(numba.typeof(context), self.overload.signature), SIGNATURE)
         search.use(CompiledObjective(function, memory.ctypes.data))
         try:
             search.finish()
         except SystemError as error:  # Python's report of an exception left pending by an `objmode` block
             raise error.__cause__ or error from None
-        if own["code"]:
-            _raise_again(own["code"], own["exception"])
+        if failure[0]:
+            _raise_again(*failure)
         return search
 
 
@@ -125,11 +127,11 @@ def _adapter(kind: Any, signature: Any) -> Any:
     def evaluate(address: int, operation: int, points: int, count: int, moved: int, values: int) -> None:
         if operation != POINTS and operation != MOVE:
             return
-        own, status, start, free, arguments = load(address)
+        function, failure, stop, start, free, arguments = load(address)
         source, x, size = pointer(points, np.float64), arguments[0], len(free)
         for row in range(count if operation == POINTS else 1):
             value = np.nan
-            if own.code == 0:
+            if failure[0] == 0:
                 if size == len(x):
                     for i in range(size):
                         x[i] = source[row * size + i]
@@ -138,9 +140,9 @@ def _adapter(kind: Any, signature: Any) -> Any:
                         x[i] = start[i]
                     for i in range(size):
                         x[free[i]] = source[row * size + i]
-                value, own.code, own.exception = call(own.address, arguments)
-                if own.code:
-                    value, status.stop = np.nan, Stop.INTERRUPTED.value
+                value, failure[0], failure[1] = call(function, arguments)
+                if failure[0]:
+                    value, stop[0] = np.nan, Stop.INTERRUPTED.value
             pointer(values, np.float64)[row] = value
 
     # Numba names the cache files and the machine code after this.
