@@ -1,5 +1,7 @@
 """The fast path for objectives that Numba compiled."""
 
+from collections import namedtuple
+
 import numba
 import numpy as np
 import pytest
@@ -71,3 +73,5 @@ def test_functions_of_one_kind_are_not_confused(no_python_calls):
 
 def test_other_arguments_are_passed_from_python():
     assert minimize(numba.njit(lambda x, name: (x[0] - len(name)) ** 2), [0.0], "abc").x == pytest.approx([3])
+    named = namedtuple("Named", "goal")(2.0)
+    assert minimize(numba.njit(lambda x, p: (x[0] - p.goal) ** 2), [0.0], (named,)).x == pytest.approx([2])

@@ -11,11 +11,10 @@ from typing import Any, NamedTuple, Self
 
 import numba
 import numpy as np
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
 from numba.core.callconv import errcode_t, excinfo_ptr_t
 from numba.core.registry import CPUDispatcher
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from gradless.compiling import address_of, c_function, kernel, pointer
@@ -25,6 +24,9 @@ from gradless.search import CompiledObjective, Search, Stop
 from gradless.search.objective import MOVE, POINTS, SIGNATURE
 from gradless.search.space import Vector
 
+intrinsic: Any = extending.intrinsic  # its declared type keeps the typing context, which callers do not pass
+
+_PLAIN = type(None), bool, int, float, complex, np.bool_, np.ndarray
 _REAL = types.Float, types.Integer, types.Boolean
 
 
@@ -86,10 +88,10 @@ class Compiled(NamedTuple):
 
 
 def _is_plain(value: Any) -> bool:
-    """Whether compiled code can hold `value` without counting references to it."""
-    if isinstance(value, tuple):
+    """Whether compiled code can hold `value` uncounted, and without a user's class in the disk cache."""
+    if type(value) is tuple:
         return all(map(_is_plain, value))
-    return value is None or isinstance(value, int | float | complex | np.number | np.bool_ | np.ndarray)
+    return type(value) in _PLAIN or isinstance(value, np.number)
 
 
 @functools.cache
@@ -112,15 +114,13 @@ def _adapter(kind: Any, signature: Any) -> Any:
             returns, takes, integer = signature.return_type, signature.args, args[0].type
             given = zip(cgutils.unpack_tuple(builder, args[1]), arguments, takes, strict=True)
             values = [target.cast(builder, *each) for each in given]
-            callee = builder.inttoptr(
-                args[0], target.call_conv.get_function_type(returns, takes).as_pointer()
-            )
+            shape = target.call_conv.get_function_type(returns, takes)
+            callee = builder.inttoptr(args[0], shape.as_pointer())
             status, value = target.call_conv.call_function(builder, callee, returns, takes, values)
             code = builder.select(status.is_error, builder.sext(status.code, integer), integer(0))
             value = target.cast(builder, value, returns, types.float64)
-            return target.make_tuple(
-                builder, result, [value, code, builder.ptrtoint(status.excinfoptr, integer)]
-            )
+            exception = builder.ptrtoint(status.excinfoptr, integer)
+            return target.make_tuple(builder, result, [value, code, exception])
 
         return result(types.int64, arguments), emit
 

@@ -45,11 +45,8 @@ def begin_if_due(polish: Polish, run: Run, records_only: bool) -> None:
     """Polish a record among the saw-tooth's points, or any candidate while polishing is within its share."""
     own, simplex, size = polish.own, polish.simplex, len(polish.candidate)
     has_share = not records_only and own.offered > SHARE * run.status.evaluations
-    if not (
-        own.enabled
-        and own.offered % (PERIOD * size) == 0
-        and own.value < (np.inf if has_share else own.record)
-    ):
+    is_worthy = own.value < (np.inf if has_share else own.record)
+    if not (own.enabled and is_worthy and own.offered % (PERIOD * size) == 0):
         return
     for row in range(size + 1):
         simplex.order[row] = row
