@@ -1,6 +1,6 @@
-"""Time `gradless reproduce`, and two jobs against one, as whole commands with warm kernels.
+"""Time `gradless reproduce` and two jobs against one, as whole commands, and check that studies are fair.
 
-All the parts together take several minutes. Name some to run only those.
+All the parts together take several minutes. Name some, as in --ghosh --jobs, to run only those.
 """
 
 import argparse
@@ -10,7 +10,10 @@ import tempfile
 import time
 from contextlib import suppress
 
+import numpy as np
 import psutil
+
+from gradless import compare, load_dataset
 
 COMMAND = [sys.executable, "-c", "from gradless.cli import main; main()"]
 STUDY = "compare australian balance cleveland glass --methods coordinate,annealing,genetic,pso"
@@ -50,8 +53,37 @@ def jobs() -> list[tuple[str, str, str]]:
     return [("`compare`, two jobs against one", f"{one / two:.2f}x ({one:.0f} s, {two:.0f} s)", "1.7x")]
 
 
+def fairness() -> list[tuple[str, str, str]]:
+    """Figures that do not depend on the clock."""
+    X, y = load_dataset("iris")
+    shuffled = {f"shuffle {seed}": (X, np.random.default_rng(seed).permutation(y)) for seed in range(20)}
+    runs = compare(shuffled, "coordinate", hidden_choices=[2, 8, 32], max_evals=5_000).runs
+    accuracy = f"{runs['test_accuracy'].mean():.1%} (training: {runs['train_accuracy'].mean():.1%})"
+    rows = [("test accuracy on iris with shuffled labels, hidden size chosen", accuracy, "33.3%")]
+
+    tables = ["balance", "ecoli", "glass", "iris", "wine"]
+    for rival, what, seeds, target in [
+        ({"random_state": 1}, "itself on other seeds", 40, "5% at most"),
+        ("random", "`random`", 4, "nearly all"),
+    ]:
+        methods = {"coordinate": "coordinate", "rival": rival}
+        for measure_name, real in _real_differences(tables, methods, seeds).items():
+            found = f"{sum(real)} of {len(real)} ({np.mean(real):.1%})"
+            rows.append((f"`coordinate` called different from {what}, in {measure_name}", found, target))
+    return rows
+
+
+def _real_differences(tables: list[str], methods: dict[str, object], seeds: int) -> dict[str, list[bool]]:
+    names = {"test_score": "test accuracy", "loss": "training loss"}
+    found = {name: [] for name in names.values()}
+    for seed in range(seeds):
+        for test in compare(tables, methods, max_evals=2_000, seed=seed).tests.dropna().itertuples():
+            found[names[test.measure]].append(test.real)
+    return found
+
+
 def main() -> None:
-    parts = {"ghosh": ghosh, "both": both, "jobs": jobs}
+    parts = {"ghosh": ghosh, "both": both, "jobs": jobs, "fairness": fairness}
     parser = argparse.ArgumentParser(description=__doc__)
     for name in parts:
         parser.add_argument(f"--{name}", action="store_true", help="run this part")

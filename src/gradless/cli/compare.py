@@ -62,7 +62,7 @@ def compare(
     for dataset in datasets:
         task = "regression on" if dataset.regression else "classification of"
         note(f"{dataset.name}: {len(dataset.y):,} rows, {task} {dataset.target!r}.", *dataset.notes)
-    with study_progress() as progress:
+    with study_progress(out) as progress:
         settings |= {"folds": folds, "repeats": repeats, "seed": seed, "jobs": jobs, "dask": dask}
         study = api.compare(datasets, variants, out=out, progress=progress, **settings)
     print_study(study, out, as_json, tables=("accuracy", "time"))

@@ -43,7 +43,7 @@ def reproduce(
     if diabetes is not None:
         (table,) = as_datasets([diabetes], task="classification", **reading)
         note(*table.notes)
-    with study_progress() as progress:
+    with study_progress(out) as progress:
         study = api.reproduce(
             paper, out=out, diabetes=table, seed=seed, jobs=jobs, dask=dask, progress=progress
         )

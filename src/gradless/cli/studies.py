@@ -26,7 +26,7 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 @contextmanager
-def study_progress() -> Iterator[Callable[[int, int], None]]:
+def study_progress(out: Path | None) -> Iterator[Callable[[int, int], None]]:
     """Yield a `progress` callback: a bar in a terminal, and a line now and then in a log."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
@@ -51,6 +51,9 @@ def study_progress() -> Iterator[Callable[[int, int], None]]:
     try:
         with compile_notice(lambda: note("Compiling for this machine. This is done once, and is not timed.")):
             yield update
+    except KeyboardInterrupt:
+        note("Interrupted." + " The same command goes on from the last finished run." * bool(out))
+        raise
     finally:
         if in_terminal:
             bar.stop()

@@ -85,7 +85,7 @@ def bars(
         if logarithmic:
             axes.set_yscale("log")
             _plain_ticks(axes.yaxis)
-    if "%" in label:
+    if "%" in label and (heights >= 0).all():
         axes.set_ylim(0, 103)
     return figure
 

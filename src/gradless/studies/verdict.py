@@ -32,7 +32,7 @@ def across(ranking: Ranking) -> str:
         text += f" Friedman's test {answer} ({p_text(ranking.friedman_p)})."
     if ranking.n_datasets < ranking.datasets_needed:
         return f"{text} Telling any two of them apart would take at least {ranking.datasets_needed} datasets."
-    return f"{text} {_leads(leader, ranking.pairs, None)}"
+    return f"{text} {_leads(leaders, ranking.pairs, None)}"
 
 
 def score_text(score: float, regression: bool) -> str:
@@ -66,7 +66,7 @@ def _scores_within(results: Results, dataset: str) -> str:
     leaders = results.leaders[dataset]
     text = f"{listed(leaders)} {'has' if len(leaders) == 1 else 'share'} the highest {measure}, {best}."
     unit = "{0:.3f}" if regression else "{1:.1f} points"
-    return f"{text} {_leads(leaders[0], results.score_pairs[dataset], unit)}".strip()
+    return f"{text} {_leads(leaders, results.score_pairs[dataset], unit)}".strip()
 
 
 def _losses_within(results: Results, dataset: str) -> str:
@@ -87,8 +87,9 @@ def _some(methods: list[str]) -> str:
     return listed(methods) if len(methods) <= _MOST_DETAILED else f"{len(methods)} others"
 
 
-def _leads(leader: str, pairs: list[Pair], unit: str | None) -> str:
-    """Say which of the leader's leads are real. `unit` formats a gap, given as a fraction and in points."""
+def _leads(leaders: list[str], pairs: list[Pair], unit: str | None) -> str:
+    """Say which of the first leader's leads are real. `unit` formats a gap, as a fraction or in points."""
+    leader = leaders[0]
     if not pairs:
         return ""
     if not any(pair.real for pair in pairs):
@@ -110,7 +111,8 @@ def _leads(leader: str, pairs: list[Pair], unit: str | None) -> str:
 
     sentences = []
     if beaten:
-        sentences.append(f"{leader} is really better than {listed([named(pair) for pair in beaten])}.")
+        subject = "It" if len(leaders) == 1 and unit else leader
+        sentences.append(f"{subject} is really better than {listed([named(pair) for pair in beaten])}.")
     if beaten and level:
         sentences.append(f"Its lead over {_some(level)} could be chance.")
     elif level:

@@ -194,8 +194,11 @@ def _control(results: Results) -> str:
 
     means = 100 * results.means("test_score")
     gain = means[METHODS].sub(means[CONTROL], axis="index")
+    fit = 100 * results.means("train_score")
+    gain_in_training = fit[METHODS].sub(fit[CONTROL], axis="index").mean().mean()
     return (
         f"Against least squares on random hidden weights, searching really lowers the training loss in "
         f"{real_wins(results.loss_pairs)} of {gain.size} cases, and really raises test accuracy in "
-        f"{real_wins(results.score_pairs)}. The mean gain in accuracy is {gain.mean().mean():+.1f} points."
+        f"{real_wins(results.score_pairs)}. On average, accuracy changes by {gain_in_training:+.1f} points "
+        f"on the training rows and {gain.mean().mean():+.1f} on the test rows."
     )
