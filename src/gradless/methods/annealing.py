@@ -83,7 +83,7 @@ class Annealing(Method):
 
     name = "annealing"
     summary = "One variable at a time, with uphill moves that grow rarer as it cools."
-    evals_per_variable = 300
+    evals_per_variable = 200
     ask = ask
     tell = tell
 

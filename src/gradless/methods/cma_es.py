@@ -26,7 +26,7 @@ class CMAES(Interpreted):
 
     name = "cma-es"
     summary = "Samples from a normal distribution whose shape it learns."
-    evals_per_variable = 200
+    evals_per_variable = 100
 
     population_size: int | None = option(
         None, "Points in a generation. None means 4 + 3 ln n.", least=4, most=LARGEST_POPULATION

@@ -129,7 +129,7 @@ class DifferentialEvolution(Method):
 
     name = "differential-evolution"
     summary = "A population whose steps are differences between its members."
-    evals_per_variable = 500
+    evals_per_variable = 300
     ask = ask
     tell = tell
 

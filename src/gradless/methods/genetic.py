@@ -138,7 +138,7 @@ class Genetic(Method):
 
     name = "genetic"
     summary = "A population bred by selection, crossover and mutation."
-    evals_per_variable = 500
+    evals_per_variable = 300
     ask = ask
     tell = tell
 

@@ -50,7 +50,7 @@ class NelderMead(Method):
 
     name = "nelder-mead"
     summary = "A simplex that reflects, expands and contracts, with restarts."
-    evals_per_variable = 500
+    evals_per_variable = 300
     ask = ask
     tell = tell
 

@@ -57,7 +57,7 @@ class PSO(Method):
 
     name = "pso"
     summary = "A swarm of particles, each drawn to its own best point and to the swarm's."
-    evals_per_variable = 500
+    evals_per_variable = 300
     ask = ask
     tell = tell
 
