@@ -7,11 +7,18 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gradless.compiling import Scalars, inline, scalars
-from gradless.methods.neighbours import Neighbours, begin_neighbours, learn, propose_neighbour
+from gradless.methods.neighbours import (
+    Neighbours,
+    begin_neighbours,
+    learn,
+    propose_anywhere,
+    propose_neighbour,
+)
 from gradless.search import Limits, Method, Run, Space, Stop, option, spent
 from gradless.search.draws import uniform
+from gradless.search.limits import UNLIMITED
 
-TOTAL_COOLING = 1e-12  # what the temperature is multiplied by over the whole budget
+TOTAL_COOLING = 1e-12  # what the temperature is multiplied by over the budget
 QUENCH = 0.95  # past this fraction of the budget no uphill move is taken, however hot the start was
 ALMOST_NONE = 0.02  # the share of accepted moves below which a temperature may be frozen
 
@@ -23,13 +30,20 @@ class State(NamedTuple):
 
 @inline
 def ask(state: State, run: Run) -> int:
-    propose_neighbour(state.neighbours, run)
+    if state.own.restarting:
+        propose_anywhere(state.neighbours, run)
+    else:
+        propose_neighbour(state.neighbours, run)
     return 1
 
 
 @inline
 def tell(state: State, run: Run) -> bool:
     own, status = state.own, run.status
+    if own.restarting:
+        own.restarting, own.frozen, own.began = False, 0, spent(status)
+        own.temperature = own.first_temperature
+        return True
     rise = 0.0 if run.values[0] == status.current_value else run.values[0] - status.current_value
     # The Metropolis rule. Past 20 temperatures the odds are too small to be worth a draw.
     taken = rise <= 0 or (rise < 20 * own.temperature and uniform(status) < math.exp(-rise / own.temperature))
@@ -51,7 +65,10 @@ def _check_frozen(own: Scalars, status: Scalars) -> None:
     is_frozen = own.renewed < ALMOST_NONE * own.trials and status.best_value >= own.last_best
     own.frozen = own.frozen + 1 if is_frozen else 0
     if own.frozen == own.frozen_limit:
-        status.stop = Stop.FROZEN.value
+        if own.restarts == 0:
+            status.stop = Stop.FROZEN.value
+        own.restarts -= 1
+        own.restarting = True
     own.last_best, own.renewed, own.trials, own.swept = status.best_value, 0, 0, 0
 
 
@@ -64,7 +81,7 @@ def _cool(own: Scalars, status: Scalars) -> None:
     elif own.cooling:
         own.temperature *= own.cooling
     if not own.cooling:
-        fraction = spent(status)
+        fraction = (spent(status) - own.began) / (1.0 - own.began)
         own.temperature = own.first_temperature * TOTAL_COOLING**fraction if fraction < QUENCH else 0.0
 
 
@@ -77,8 +94,8 @@ class Annealing(Method):
     customary one: a temperature with almost no move accepted and no new best is frozen.
 
     The paper gives no neighbourhood or schedule either. Ours moves one variable at a time by a step that
-    adapts, and cools geometrically over the budget. Unlike `Annealing.ghosh()`, the defaults start cool
-    and add long jumps and pattern moves. It is a poor choice when evaluations should run in parallel.
+    adapts, and cools geometrically over the budget. Unlike `Annealing.ghosh()`, the defaults start cool,
+    add long jumps and pattern moves, and start again when frozen. It is a poor choice when evaluations should run in parallel.
     """
 
     name = "annealing"
@@ -100,7 +117,12 @@ class Annealing(Method):
         None, "What each temperature is multiplied by. None follows the budget.", above=0, most=1
     )
     sweeps: int = option(1, "Trials of each variable at one temperature.", least=1)
-    frozen_limit: int = option(100, "Frozen temperatures in a row that end the search.", least=1)
+    frozen_limit: int = option(100, "Frozen temperatures in a row that end a run.", least=1)
+    restarts: int | None = option(
+        None,
+        "New runs, each from a random point, after one has frozen. None means until a limit is reached.",
+        least=0,
+    )
     jump_probability: float = option(0.1, "The chance that a trial is a long jump.", least=0, most=1)
     pattern_moves: int | None = option(
         None, "Moves of all variables at once after each sweep. None fits it to the size.", least=0
@@ -109,7 +131,7 @@ class Annealing(Method):
     @classmethod
     def ghosh(cls) -> Self:
         """The paper's two loops, from a hot start, with plain steps alone."""
-        return cls(first_acceptance=0.8, jump_probability=0.0, pattern_moves=0)
+        return cls(first_acceptance=0.8, jump_probability=0.0, pattern_moves=0, restarts=0)
 
     def start(self, space: Space, limits: Limits, rng: np.random.Generator) -> State:
         own = scalars(
@@ -128,5 +150,8 @@ class Annealing(Method):
             last_best=np.inf,
             frozen=0,
             frozen_limit=self.frozen_limit,
+            restarts=UNLIMITED if self.restarts is None else self.restarts,
+            restarting=False,
+            began=0.0,  # the fraction of the budget that earlier runs spent
         )
         return State(own, begin_neighbours(space, self.jump_probability, self.pattern_moves))

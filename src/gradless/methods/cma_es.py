@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gradless.methods.interpreted import Interpreted
-from gradless.methods.population import LARGEST_POPULATION, Matrix, first_step, require_points, spread
+from gradless.methods.population import LARGEST_POPULATION, Matrix, require_points, spread
 from gradless.search import Space, option
 from gradless.search.space import Vector
 
@@ -32,7 +32,7 @@ class CMAES(Interpreted):
         None, "Points in a generation. None means 4 + 3 ln n.", least=4, most=LARGEST_POPULATION
     )
     sigma: float = option(
-        0.5, "The first standard deviation, in units of each variable's scale.", above=0, most=1e3
+        0.2, "The first standard deviation, in units of each variable's scale.", above=0, most=1e3
     )
     diagonal: bool | None = option(
         None, f"Learn only each variable's variance. None means above {LARGEST_FULL} variables."
@@ -53,13 +53,13 @@ class _Strategy:
 
     def start(self, space: Space, rng: np.random.Generator) -> None:
         settings = self.settings
-        self.space, self.rng, self.scale, self.best = space, rng, first_step(space), space.start
+        self.space, self.rng, self.scale, self.best = space, rng, space.scale, space.start
         self.size = max(space.size, 2)  # the library needs two variables
         self.diagonal = space.size > LARGEST_FULL if settings.diagonal is None else settings.diagonal
         self.first_count = settings.population_size or 4 + int(3 * math.log(self.size))
-        self._begin(space.start)
+        self._begin(space.start, settings.sigma)
 
-    def _begin(self, origin: Vector) -> None:
+    def _begin(self, origin: Vector, sigma: float) -> None:
         import cmaes
 
         count = min(self.first_count << min(self.restarts, DOUBLINGS), LARGEST_POPULATION)
@@ -68,7 +68,7 @@ class _Strategy:
         require_points(points, self.space, "cma-es", "Use diagonal=True or a smaller population.")
         kind = cmaes.SepCMA if self.diagonal else cmaes.CMA
         seed = int(self.rng.integers(2**32))
-        self.library = kind(np.zeros(self.size), self.settings.sigma, seed=seed, population_size=count)
+        self.library = kind(np.zeros(self.size), sigma, seed=seed, population_size=count)
         self.origin, self.converged = origin, False
 
     def ask(self) -> Matrix:
@@ -77,7 +77,8 @@ class _Strategy:
                 return np.empty((0, self.space.size))
             self.restarts += 1
             low, width = spread(self.space)
-            self._begin(self.best if self.restarts % 2 else low + width * self.rng.random(len(low)))
+            origin = self.best if self.restarts % 2 else low + width * self.rng.random(len(low))
+            self._begin(origin, max(self.settings.sigma, 1.0))  # wide enough to leave the last basin
         self.samples = [self.library.ask() for _ in range(self.library.population_size)]
         points = self.origin + self.scale * np.array(self.samples)[:, : self.space.size]
         return _mirrored(points, self.space.lower, self.space.upper)

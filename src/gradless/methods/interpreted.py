@@ -5,9 +5,10 @@ told, so a saved search is resumed by telling them again.
 """
 
 import copy
+import reprlib
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, NoReturn, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,16 +53,24 @@ class Exchange:
 
     def _confined(self, asked: ArrayLike) -> Matrix:
         """A copy of the points as the loop will evaluate them."""
-        points, space = np.array(asked, np.float64, ndmin=2), self.space
+        space = self.space
+        try:
+            points = np.array(asked, np.float64, ndmin=2)
+        except (TypeError, ValueError):
+            self._refuse(reprlib.repr(asked))
         if points.size == 0:
             return points.reshape(0, space.size)
-        if points.shape[1:] != (space.size,) or np.isnan(points).any():
-            found = "NaN" if np.isnan(points).any() else f"shape {np.shape(asked)}"
-            raise ValueError(f"{self.name}.ask must return rows of {space.size} numbers, not {found}.")
+        if points.shape[1:] != (space.size,):
+            self._refuse("None" if asked is None else f"shape {np.shape(asked)}")
+        if np.isnan(points).any():
+            self._refuse("NaN")
         if len(self.on_grid):
             grid = space.grid[self.on_grid]
             points[:, self.on_grid] = np.rint(points[:, self.on_grid] / grid) * grid
         return np.minimum(np.maximum(points, space.lower, out=points), space.upper, out=points)
+
+    def _refuse(self, found: str) -> NoReturn:
+        raise ValueError(f"{self.name}.ask must return rows of {self.space.size} numbers, not {found}.")
 
 
 class Signals(NamedTuple):

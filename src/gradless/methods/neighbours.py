@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gradless.compiling import Scalars, inline, scalars
-from gradless.methods.population import Matrix, copy, first_step, require_points, smallest_step
+from gradless.methods.population import Matrix, copy, require_points, smallest_step, spread
 from gradless.search import Run, Space, propose
-from gradless.search.draws import below, reserve, uniform, uniform_pair
+from gradless.search.draws import below, fill_uniform, reserve, uniform, uniform_pair
 from gradless.search.space import Vector
 
 TRAIL = 32  # the sweeps whose end points are kept
@@ -28,6 +28,8 @@ class Neighbours(NamedTuple):
     ceiling: Vector
     trail: Matrix
     pattern: Vector
+    low: Vector  # the spread's corner
+    width: Vector
 
 
 def begin_neighbours(space: Space, jump_probability: float, pattern_moves: int | None) -> Neighbours:
@@ -43,10 +45,17 @@ def begin_neighbours(space: Space, jump_probability: float, pattern_moves: int |
         extends=False,  # whether the last pattern move went downhill, and is to be doubled
         sweeps=0,
     )
-    scale, floor = first_step(space), smallest_step(space)
-    ceiling = np.maximum((space.upper - space.lower) / 2, floor)
+    floor, (low, width) = smallest_step(space), spread(space)
     return Neighbours(
-        own, scale.copy(), scale, floor, ceiling, np.zeros((TRAIL, space.size)), np.zeros(space.size)
+        own,
+        step=space.scale.copy(),
+        scale=space.scale,
+        floor=floor,
+        ceiling=np.maximum((space.upper - space.lower) / 2, floor),
+        trail=np.zeros((TRAIL, space.size)),
+        pattern=np.zeros(space.size),
+        low=low,
+        width=width,
     )
 
 
@@ -60,11 +69,23 @@ def propose_neighbour(neighbours: Neighbours, run: Run) -> None:
         return
     chance, size = uniform_pair(reserve(run.status, 1), 0)
     own.jumped = chance < own.jump_probability
+    if run.current[i] == (run.upper[i] if neighbours.step[i] > 0 else run.lower[i]):
+        neighbours.step[i] = -neighbours.step[i]
     if own.jumped:
         step = JUMP * neighbours.scale[i] * (2.0 * size - 1.0) * chance / own.jump_probability
     else:
         step = neighbours.step[i] * (0.5 + size)
     propose(run, i, run.current[i] + math.copysign(max(abs(step), neighbours.floor[i]), step))
+
+
+@inline
+def propose_anywhere(neighbours: Neighbours, run: Run) -> None:
+    """Propose a random point of the spread, to start afresh from."""
+    fill_uniform(run.status, neighbours.low, neighbours.width, neighbours.pattern)
+    for i in range(len(run.current)):
+        propose(run, i, neighbours.pattern[i])
+    copy(neighbours.scale, neighbours.step)
+    neighbours.own.sweeps = 0
 
 
 @inline
@@ -88,14 +109,13 @@ def learn(neighbours: Neighbours, run: Run, rise: float, taken: bool) -> bool:
     own, i, size = neighbours.own, neighbours.own.index, len(run.current)
     if i >= size:
         if not own.extends:
-            own.pattern_size = min(max(own.pattern_size * (1.15 if taken else 0.95), 1e-3), 2.0)
+            own.pattern_size = min(max(own.pattern_size * (1.15 if taken and rise else 0.95), 1e-3), 2.0)
         own.extends = rise < 0
     elif not own.jumped:
         step = neighbours.step[i]
         growth = 0.8 if not taken else 1.4 if rise or abs(step) < neighbours.scale[i] else 1.0
         length = min(max(abs(step) * growth, neighbours.floor[i]), neighbours.ceiling[i])
-        goes_on = taken and run.points[0, i] != run.current[i]  # a bound turns it round too
-        neighbours.step[i] = math.copysign(length, step if goes_on else -step)
+        neighbours.step[i] = math.copysign(length, step if taken else -step)
     own.index += 1
     if own.index < size + (own.pattern_moves if own.sweeps >= 2 else 0):
         return False

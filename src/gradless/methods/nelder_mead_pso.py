@@ -14,6 +14,8 @@ from gradless.methods.simplex import SURVEY, Simplex, survey, tell_simplex
 from gradless.methods.swarm import Swarm, begin_swarm, fly, forget, remember
 from gradless.search import Limits, Run, Space, option
 
+BACK_OFF = 4  # what each swarm step multiplies the default interval by, since it undoes the simplex's shape
+
 
 class State(NamedTuple):
     own: Scalars
@@ -43,6 +45,7 @@ def tell(state: State, run: Run) -> bool:
             fly(swarm, simplex.vertices, run.status)
             survey(simplex, 0)
             own.flying = True
+            own.interval *= own.back_off
             return False
     if own.flying or not surveying:
         run.status.iterations += 1
@@ -60,7 +63,7 @@ class NelderMeadPSO(nelder_mead.NelderMead):
     the paper's equations 4 and 5, with its own velocity and its own best point.
 
     `NelderMeadPSO.kocer()` checks after each iteration, as the paper does, which spends nearly every
-    evaluation on the swarm. The defaults check rarely, and have `NelderMead`'s departures too. It keeps three
+    evaluation on the swarm. The defaults check ever more rarely, and have `NelderMead`'s departures too. It keeps three
     times the points of `NelderMead`, so it is a poor choice above a few thousand variables.
     """
 
@@ -70,7 +73,9 @@ class NelderMeadPSO(nelder_mead.NelderMead):
     tell = tell
 
     interval: int | None = option(
-        None, "Iterations between checks of progress. None means 1,000 and 20 for each variable.", least=1
+        None,
+        "Iterations between checks of progress. None starts at n, and grows with each swarm step.",
+        least=1,
     )
     threshold: float = option(0.5, "A smaller gain between checks brings a swarm step.", least=0)
     inertia: float = option(0.729, "The share of its velocity that a vertex keeps.", least=0, most=1)
@@ -87,7 +92,8 @@ class NelderMeadPSO(nelder_mead.NelderMead):
         require_points(3 * (space.size + 1), space, self.name, nelder_mead.SMALLER_STATE)
         simplex, restarts = super().start(space, limits, rng)
         own = scalars(
-            interval=self.interval or 20 * space.size + 1000,
+            interval=self.interval or space.size,
+            back_off=1 if self.interval else BACK_OFF,
             threshold=self.threshold,
             waited=0,
             last_best=np.inf,

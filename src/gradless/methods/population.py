@@ -23,17 +23,9 @@ def smallest_step(space: Space) -> Vector:
     return np.maximum(space.min_step, space.grid)
 
 
-def first_step(space: Space) -> Vector:
-    """The space's scale, made large enough to be seen."""
-    return np.maximum(space.scale, smallest_step(space))
-
-
 def spread(space: Space) -> tuple[Vector, Vector]:
-    """The low corner and the widths of the space's spread, widened so that the grid leaves several values."""
-    low = np.minimum(space.spread_low, np.maximum(space.spread_high - 1.25 * space.grid, space.lower))
-    missing = space.spread_low - low
-    low = low + missing / 2
-    return low, np.minimum(space.spread_high + missing / 2, space.upper) - low
+    """The low corner and the widths of the box that first points are drawn from."""
+    return space.spread_low, space.spread_high - space.spread_low
 
 
 def first_population(space: Space, count: int, rng: np.random.Generator) -> Matrix:

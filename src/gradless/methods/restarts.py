@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gradless.compiling import Scalars, inline, routine, scalars
-from gradless.methods.population import copy, first_step, smallest_step, spread
+from gradless.methods.population import copy, smallest_step, spread
 from gradless.methods.simplex import Simplex, survey
 from gradless.search import Space, Stop
 from gradless.search.draws import add_noise, fill_uniform, uniform
@@ -48,7 +48,7 @@ def begin_restarts(
     return Restarts(
         own,
         space.start.copy(),
-        first_step(space),
+        space.scale,
         smallest_step(space),
         space.lower,
         space.upper,

@@ -11,6 +11,7 @@ import numpy as np
 from gradless.compiling import Scalars, inline, routine, scalars
 from gradless.methods.population import Indices, Matrix, copy, rank
 from gradless.search import Run
+from gradless.search.draws import add_noise
 from gradless.search.space import Vector
 
 SURVEY_BATCH = 64  # the most vertices asked for at once, so that a large simplex is not held twice
@@ -58,6 +59,7 @@ def ask_simplex(simplex: Simplex, run: Run) -> int:
         rows = simplex.order[own.surveyed : own.surveyed + len(run.points)]
         for place, row in enumerate(rows):
             copy(simplex.vertices[row], run.points[place])
+            _dither(run.points[place], run)
         return len(rows)
     if own.replaced > 4 * size:  # before rounding builds up in the total
         _add_up(simplex.vertices, simplex.total)
@@ -67,7 +69,15 @@ def ask_simplex(simplex: Simplex, run: Run) -> int:
     for i in range(size):
         centroid = (simplex.total[i] - worst[i]) * share
         trial[i] = centroid + reach * (centroid - worst[i])
+    _dither(trial, run)
     return 1
+
+
+@inline
+def _dither(point: Vector, run: Run) -> None:
+    """Have a point rounded to the grid at random. Rounding to the nearest would undo every small step."""
+    if run.status.has_grid:
+        add_noise(run.status, 0.499, run.grid, point)
 
 
 @inline

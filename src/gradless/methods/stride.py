@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from gradless.compiling import Scalars, routine, scalars
-from gradless.methods.population import first_step
 from gradless.search import Space
 from gradless.search.space import FAR, Vector
 
@@ -21,8 +20,7 @@ class Stride(NamedTuple):
 
 def begin_stride(space: Space, size: float) -> Stride:
     """A first step. One of size 0 stays 0."""
-    scale = first_step(space)
-    return Stride(scalars(size=size, least=float(np.min(space.min_step / scale))), scale)
+    return Stride(scalars(size=size, least=float(np.min(space.min_step / space.scale))), space.scale)
 
 
 @routine

@@ -42,7 +42,8 @@ class Space(NamedTuple):
         def vector(values: ArrayLike) -> Vector:
             return np.full(len(start), values, dtype=np.float64)
 
-        lower, upper, scale = np.maximum(vector(lower), -FAR), np.minimum(vector(upper), FAR), vector(scale)
+        lower, upper = np.maximum(vector(lower), -FAR), np.minimum(vector(upper), FAR)
+        scale = np.maximum(vector(scale), np.maximum(min_step, grid))  # a smaller step would change nothing
 
         def inside(values: ArrayLike) -> Vector:
             return np.minimum(np.maximum(values, lower), upper)
