@@ -60,8 +60,8 @@ def compare(
         settings |= {"hidden_choices": shapes} if len(shapes) > 1 else {"hidden_layer_sizes": shapes[0]}
     datasets = as_datasets(data, **problem)
     for dataset in datasets:
-        task = "regression on" if dataset.regression else "classification of"
-        note(f"{dataset.name}: {len(dataset.y):,} rows, {task} {dataset.target!r}.", *dataset.notes)
+        task = "regression" if dataset.regression else f"classification, {len(set(dataset.y)):,} classes"
+        note(f"{dataset.name}: {len(dataset.y):,} rows, target {dataset.target!r} ({task}).", *dataset.notes)
     with study_progress(out) as progress:
         settings |= {"folds": folds, "repeats": repeats, "seed": seed, "jobs": jobs, "dask": dask}
         study = api.compare(datasets, variants, out=out, progress=progress, **settings)

@@ -22,7 +22,7 @@ def findings(results: Results) -> list[Finding]:
 
 
 def across(ranking: Ranking) -> str:
-    leader, rank = next(iter(ranking.mean_ranks.items()))
+    rank = min(ranking.mean_ranks.values())
     leaders = [method for method, other in ranking.mean_ranks.items() if other == rank]
     text = (
         f"{listed(leaders)} {'ranks' if len(leaders) == 1 else 'rank'} best, with a mean rank of {rank:.1f}."

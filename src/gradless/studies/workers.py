@@ -4,7 +4,9 @@ Each function yields `(run, outcome)` as runs finish, in any order.
 """
 
 import dataclasses
+import os
 import threading
+import time
 import warnings
 from collections.abc import Generator, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor, as_completed
@@ -91,7 +93,7 @@ def _in_processes(runs: list[Run], jobs: int) -> Finished:
 
     def attempt(batch: list[Run]) -> Finished:
         parallel = joblib.Parallel(jobs, backend="loky", batch_size=1, return_as="generator_unordered")
-        calls = (joblib.delayed(_perform_packed)(run.dataset, *packed[run]) for run in batch)
+        calls = (joblib.delayed(_perform_for)(os.getpid(), run.dataset, *packed[run]) for run in batch)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # said on Ctrl-C
             yield from ((pending.pop(key), outcome) for key, outcome in parallel(calls))
@@ -129,6 +131,24 @@ def _with_its_code(entrant: Entrant) -> bytes:
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
+
+
+def _perform_for(parent: int, *packed: Any) -> tuple[str, Outcome]:
+    if os.name == "posix" and os.getpid() != parent:  # joblib stays in the process where it cannot start one
+        _end_with(parent)
+    return _perform_packed(*packed)
+
+
+@cache
+def _end_with(parent: int) -> None:
+    """End this worker if the study is killed. It would otherwise finish its queue, then idle for minutes."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _perform_packed(dataset: Any, entrant: bytes, fields: dict[str, Any]) -> tuple[str, Outcome]:
