@@ -55,7 +55,7 @@ def scipy_annealing(no_local_search, f, x0, bounds, rng):
 
 
 def scipy_direct(locally_biased, share, f, x0, bounds, rng):
-    """A restart would repeat DIRECT, so the budget it leaves goes to Nelder-Mead, first from its best point."""
+    """A restart would repeat DIRECT, so what budget it leaves goes to Nelder-Mead, from its best point."""
     evals = int(share * f.left) + 1
     limits = {"maxfun": evals, "maxiter": evals, "vol_tol": 0, "len_tol": 0, "eps": 1e-10}
     scipy_nelder_mead(

@@ -43,7 +43,7 @@ class CuttingAngle(Method):
     )
     norm: Literal["euclidean", "max", "manhattan"] = option("euclidean", "The norm in that promise.")
     tol: float = option(1e-4, "Stop once the best value is this close to the lower bound.", least=0)
-    polish: bool = option(True, "On a box, refine each new best point with Nelder-Mead.")
+    polish: bool = option(True, "On a box, refine good points with Nelder-Mead.")
     max_memory: float = option(256.0, "The cap on a box's saw-tooth, in MiB.", above=0, most=16_384)
     block_size: Literal[1, 2] = option(2, "Variables in a block.")
     visit_evals: int = option(3, "Evaluations in a visit, for each variable of the block.", least=2, most=20)
