@@ -1,0 +1,90 @@
+"""Evaluations per CPU second through `fit`, on one core, beside evosax's methods and SciPy's Nelder-Mead."""
+
+import common  # isort: skip
+import argparse
+import subprocess
+import sys
+
+import numpy as np
+import peers
+import workloads
+
+from gradless.network import Loss, Network, NetworkObjective, Rows, losses
+
+BY_BATCHES = ("genetic", "pso", "differential-evolution", "nelder-mead", "nelder-mead-pso")
+BY_MOVES = ("annealing", "coordinate", "cutting-angle")
+
+
+def our_rate(work, method, seconds):
+    """The whole of `fit` is timed, with its checks and its encoding."""
+    trial = work.model(method, max_time=seconds / 10).fit(work.inputs, work.labels)
+    model = work.model(method, max_evals=10 * trial.n_evals_)
+    spent = common.seconds(lambda: model.fit(work.inputs, work.labels))
+    return model.n_evals_ / spent
+
+
+def target(work, method):
+    if method in BY_MOVES:
+        return 4 if len(work.labels) <= 150 else 6
+    return 1.7 if work.n_weights >= 2410 else 2
+
+
+def compare(name, methods, seconds):
+    work = workloads.load(name)
+    theirs = {}
+    for method in ("pso", "genetic", "annealing", "differential-evolution"):
+        evaluations, spent, _ = peers.evosax(peers.EVOSAX[method], work, seconds)
+        theirs[f"evosax {peers.EVOSAX[method]}"] = evaluations / spent
+    fastest = max(theirs.values())
+    if name in "SML":
+        evaluations, spent, _ = peers.nelder_mead("scipy", work, seconds)
+        theirs["SciPy Nelder-Mead"] = evaluations / spent
+    common.start_table(f"{name}: {work.n_weights} weights", "evaluations a second", "against evosax's fastest")
+    for peer, rate in theirs.items():
+        common.print_row(peer, f"{rate:,.0f}", "")
+    for method in methods:
+        rate = our_rate(work, method, seconds)
+        common.print_row(method, f"{rate:,.0f}", common.against(rate / fastest, target(work, method)))
+
+
+def share_of_sgemm():
+    work, rng = workloads.load("L"), np.random.default_rng(0)
+    network, square = Network(work.sizes, "logistic"), rng.random((2000, 2000), np.float32)
+    rows = Rows(work.inputs, np.eye(work.sizes[-1])[work.labels], np.ones(len(work.labels)))
+    objective = NetworkObjective(network, rows, Loss(losses.SIGMOID_SQUARES))
+    points = rng.uniform(-1, 1, (500, network.n_weights))
+    products = len(work.labels) * sum(layer.inputs * layer.neurons for layer in network.layers)
+    ours = 2 * products * len(points) / common.seconds(lambda: objective(points), 10)
+    sgemm = 2 * len(square) ** 3 / common.seconds(lambda: square @ square, 5)
+    print(f"\nA full pass on L: {ours / 1e9:.0f} GFLOP/s, {ours / sgemm:.0%} of sgemm's (target 75%).")
+
+
+def peak_megabytes(method, evaluations):
+    """In a process of its own, which has no peer loaded."""
+    code = (
+        "import workloads; work = workloads.load('L');"
+        f"work.model({method!r}, max_evals={evaluations}).fit(work.inputs, work.labels);"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    return int(subprocess.check_output([sys.executable, "-c", code], cwd=sys.path[0])) / 1024
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", default=list("SML"), help="S, M, L, or such as 5000x20-13-7-4")
+    parser.add_argument("--methods", nargs="+", default=BY_BATCHES + BY_MOVES)
+    parser.add_argument("--seconds", type=float, default=1.0)
+    parser.add_argument("--memory", action="store_true", help="also the peak memory on L (Linux)")
+    arguments = parser.parse_args()
+    common.pin_to_one_core()
+    for name in arguments.workloads:
+        compare(name, arguments.methods, arguments.seconds)
+    share_of_sgemm()
+    if arguments.memory:
+        common.start_table("peak MB on L (target 400)", "6,000 evaluations", "60,000")
+        for method in arguments.methods:
+            common.print_row(method, *(f"{peak_megabytes(method, count):.0f}" for count in (6000, 60_000)))
+
+
+if __name__ == "__main__":
+    main()
