@@ -9,27 +9,53 @@ import functools
 import hashlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from numba import njit
-from numba.core import caching, event, sigutils
+from numba.core import caching, codegen, compiler, event, sigutils
 from numba.core.ccallback import CFunc
 
 Function = Callable[..., Any]
 
 # Only fused multiply-add is allowed: the other fast-math flags would lose NaN, infinity or repeatability.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
+_NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _PACKAGE = Path(__file__).parent.parent
+
+
+class _LinkOnlyLibrary(codegen.JITCodeLibrary):
+    """Leaves optimising and machine code to the kernel that links it.
+
+    Numba would do both at every level of calls, which nearly doubles the first run's wait.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda *_: None)  # there is no machine code to give an environment
+
+
+class _RoutineCompiler(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        self.state.library = _LinkOnlyLibrary(self.state.targetctx.codegen(), "routine")
+        return super().define_pipelines()
 
 
 def routine(function: Function) -> Function:
     """Compile a function that only compiled code may call."""
-    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return njit(pipeline_class=_RoutineCompiler, **_NO_WRAPPERS, **_OPTIONS)(function)
 
 
 def inline(function: Function) -> Function:
     """Compile a routine that is copied into its callers."""
-    return njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return njit(pipeline_class=_RoutineCompiler, forceinline=True, **_NO_WRAPPERS, **_OPTIONS)(function)
 
 
 def kernel(function: Function) -> Any:

@@ -40,7 +40,7 @@ _ADDRESSES = (
 )
 _COUNTS = (
     *("n_layers", "n_weights", "n_variables", "n_outputs", "widest", "activation", "loss", "n_totals"),
-    *("rows", "stride", "chunk", "segment", "n_segments", "n_crew", "accepted"),
+    *("rows", "unweighted_rows", "stride", "chunk", "segment", "n_segments", "n_crew", "accepted"),
     *("work", "move_work"),  # rough costs of a full pass and of a move, in multiplications
 )
 _TASK = ("ticket", "operation", "points", "count", "moved", "values", "first", "last", "task_totals")

@@ -19,7 +19,7 @@ from gradless.search.space import Vector
 
 MAX_WEIGHTS = 5_000_000
 MAX_WIDTH = 100_000
-_SCRATCH_FLOATS = 6144  # 24 KiB, which fits in any first-level cache
+_SCRATCH_FLOATS = 9000  # about the size of a first-level cache
 
 
 class Network:

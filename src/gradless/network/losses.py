@@ -51,6 +51,12 @@ def _output(outputs: Outputs, k: int, row: int, change: Lanes) -> Lanes:
     return fma(change, outputs.fan[k * outputs.fan_step], load(outputs.base, k * outputs.pitch + row))
 
 
+@inline
+def _row_weights(job: Job, first: int, rows: int) -> Floats:
+    """Where all the weights are 1, read a short column that stays in the cache."""
+    return floats(job.ones, 0) if first + rows <= job.unweighted_rows else floats(job.row_weights, first)
+
+
 def product_runs(row_weights: NDArray[np.float32], n_classes: int) -> NDArray[np.bool_]:
     """Mark the tiles that close a run.
 
@@ -93,7 +99,7 @@ def _softmax_terms(outputs: Outputs, classes: int, target: Lanes, row: int) -> t
 @inline
 def _log_loss(code: int, job: Job, outputs: Outputs, first: int, rows: int) -> Lanes:
     """Each row's loss is `linear + log1p(excess)`; `pending` is a product of 1 + excess, less 1."""
-    targets, row_weights = floats(job.targets, first), floats(job.row_weights, first)
+    targets, row_weights = floats(job.targets, first), _row_weights(job, first, rows)
     closes, classes = pointer(job.closes + first // LANES, np.uint8), job.n_outputs
     result = pending = splat(0.0)
     for tile in range(rows // LANES):
@@ -112,7 +118,7 @@ def _log_loss(code: int, job: Job, outputs: Outputs, first: int, rows: int) -> L
 
 @inline
 def _distance(code: int, job: Job, outputs: Outputs, first: int, rows: int) -> Lanes:
-    row_weights, over, under = floats(job.row_weights, first), 1.0 - job.quantile, -job.quantile
+    row_weights, over, under = _row_weights(job, first, rows), 1.0 - job.quantile, -job.quantile
     result = splat(0.0)
     for k in range(job.n_outputs):
         targets = floats(job.targets, k * job.stride + first)
@@ -120,7 +126,7 @@ def _distance(code: int, job: Job, outputs: Outputs, first: int, rows: int) -> L
             output = _output(outputs, k, row, load(outputs.change, row))
             error = (sigmoid(output) if code == SIGMOID_SQUARES else output) - load(targets, row)
             size = larger(error * over, error * under) if code == PINBALL else error * error
-            result += size * load(row_weights, row)
+            result = fma(size, load(row_weights, row), result)
     return result
 
 
@@ -139,7 +145,7 @@ def _predicted(outputs: Outputs, count: int, row: int) -> Lanes:
 @routine
 def _add_decisions(job: Job, outputs: Outputs, first: int, rows: int, totals: Any) -> None:
     """Add the cost of the predicted classes, or for an F score each class's hits and predictions."""
-    targets, row_weights = floats(job.targets, first), floats(job.row_weights, first)
+    targets, row_weights = floats(job.targets, first), _row_weights(job, first, rows)
     choices = floats(job.change, MOVE_CHUNK)
     for row in range(0, rows, LANES):
         store(choices, row, _predicted(outputs, job.n_outputs, row))

@@ -1,6 +1,6 @@
 """Incremental evaluation: after a move in one neuron, recompute only that neuron and what follows it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,15 @@ from gradless.network.job import MOVE_CHUNK, Job, floats, layer_of
 from gradless.network.lanes import LANES, Floats, fma, load, store
 from gradless.network.layers import activate_columns, destination, forward, narrow
 from gradless.network.losses import Outputs, add_loss
+
+
+class _Neuron(NamedTuple):
+    """One neuron's columns."""
+
+    sums: Floats
+    partial: Floats  # the sums, with all of a move but its last weight applied
+    signals: Floats
+    change: Floats
 
 
 @inline
@@ -35,12 +44,18 @@ def _add_scaled(base: Floats, scale: float, column: Floats, target: Floats, rows
 
 
 @inline
-def _signal_change(
-    activation: int, sums: Floats, scale: float, column: Floats, signals: Floats, change: Floats, rows: int
-) -> None:
+def _signal_change(activation: int, neuron: _Neuron, scale: float, column: Floats, rows: int, keep: bool) -> None:
+    sums, partial, signals, change = neuron
     for row in range(0, rows, LANES):
-        z = fma(load(column, row), scale, load(sums, row))
-        store(change, row, activate(activation, z) - load(signals, row))
+        z = fma(load(column, row), scale, load(partial, row))
+        signal = activate(activation, z)
+        # Moves are bound by memory, so a cheap activation is recomputed and not read.
+        is_cheap = (activation != LOGISTIC) & (activation != TANH)
+        before = activate(activation, load(sums, row)) if is_cheap else load(signals, row)
+        store(change, row, signal - before)
+        if keep:
+            store(sums, row, z)
+            store(signals, row, signal)
 
 
 @inline
@@ -62,31 +77,25 @@ def _change_neuron(job: Job, index: int, neuron: int, first: int, rows: int, kee
     at = (layer_of(job, index).first_neuron + neuron) * job.stride + first
     sums, change = floats(job.sums, at), floats(job.change, 0)
     is_output = index == job.n_layers - 1
-    signals = sums if is_output else floats(job.signals, at)
     # All terms but the last are added up first. The last one is fused with the activation.
-    partial, target = sums, sums if keep else change
+    partial = sums
     for position in range(job.count - 1):
         scale, column = _term(job, index, neuron, position, first)
-        _add_scaled(partial, scale, column, target, rows)
-        partial = target
+        _add_scaled(partial, scale, column, change, rows)
+        partial = change
     scale, column = _term(job, index, neuron, job.count - 1, first)
+    columns = _Neuron(sums, partial, sums if is_output else floats(job.signals, at), change)
     activation = IDENTITY if is_output else job.activation
-    if keep and is_output:
-        pass
-    elif activation == RELU:
-        _signal_change(RELU, partial, scale, column, signals, change, rows)
+    if activation == RELU:
+        _signal_change(RELU, columns, scale, column, rows, keep)
     elif activation == LOGISTIC:
-        _signal_change(LOGISTIC, partial, scale, column, signals, change, rows)
+        _signal_change(LOGISTIC, columns, scale, column, rows, keep)
     elif activation == TANH:
-        _signal_change(TANH, partial, scale, column, signals, change, rows)
+        _signal_change(TANH, columns, scale, column, rows, keep)
     elif activation == STEP:
-        _signal_change(STEP, partial, scale, column, signals, change, rows)
+        _signal_change(STEP, columns, scale, column, rows, keep)
     else:
-        _signal_change(IDENTITY, partial, scale, column, signals, change, rows)
-    if keep:
-        _add_scaled(partial, scale, column, sums, rows)
-        if not is_output:
-            _add_scaled(signals, 1.0, change, signals, rows)
+        _signal_change(IDENTITY, columns, scale, column, rows, keep)
     return change
 
 

@@ -118,6 +118,7 @@ class NetworkObjective:
             "function": c_function(function, SIGNATURE),
             "n_variables": self.n_variables,
             "rows": padded,
+            "unweighted_rows": self._count if (row_weights[0, : self._count] == 1).all() else 0,
             "stride": self._stride,
             "segment": segment,
             "n_segments": -(-padded // segment),
