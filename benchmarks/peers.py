@@ -42,7 +42,9 @@ def evosax(name, work, seconds, *, carry_on=False, step=0.1):
     from evosax import algorithms
 
     score = jax.vmap(squared_error(work, jax.numpy.tanh))
-    options = {"std_schedule": optax.constant_schedule(step)} if name in ("SimpleGA", "SimulatedAnnealing") else {}
+    options = (
+        {"std_schedule": optax.constant_schedule(step)} if name in ("SimpleGA", "SimulatedAnnealing") else {}
+    )
     method = getattr(algorithms, name)(POPULATION, jax.numpy.zeros(work.n_weights), **options)
     params, key = method.default_params, jax.random.key(1)
     first = jax.random.uniform(key, (POPULATION, work.n_weights), minval=-1)
@@ -61,7 +63,9 @@ def evosax(name, work, seconds, *, carry_on=False, step=0.1):
     state = jax.block_until_ready(scan(start, key))
     keys, evaluations, began = jax.random.split(key, 10**4), 0, time.process_time()
     for key in np.asarray(jax.random.key_data(keys)):
-        state = jax.block_until_ready(scan(state if carry_on and evaluations else start, jax.random.wrap_key_data(key)))
+        state = jax.block_until_ready(
+            scan(state if carry_on and evaluations else start, jax.random.wrap_key_data(key))
+        )
         evaluations += length * POPULATION
         if time.process_time() - began >= seconds:
             break

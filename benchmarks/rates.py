@@ -39,7 +39,9 @@ def compare(name, methods, seconds):
     if name in "SML":
         evaluations, spent, _ = peers.nelder_mead("scipy", work, seconds)
         theirs["SciPy Nelder-Mead"] = evaluations / spent
-    common.start_table(f"{name}: {work.n_weights} weights", "evaluations a second", "against evosax's fastest")
+    common.start_table(
+        f"{name}: {work.n_weights} weights", "evaluations a second", "against evosax's fastest"
+    )
     for peer, rate in theirs.items():
         common.print_row(peer, f"{rate:,.0f}", "")
     for method in methods:
@@ -71,7 +73,9 @@ def peak_megabytes(method, evaluations):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=list("SML"), help="S, M, L, or such as 5000x20-13-7-4")
+    parser.add_argument(
+        "workloads", nargs="*", default=list("SML"), help="S, M, L, or such as 5000x20-13-7-4"
+    )
     parser.add_argument("--methods", nargs="+", default=BY_BATCHES + BY_MOVES)
     parser.add_argument("--seconds", type=float, default=1.0)
     parser.add_argument("--memory", action="store_true", help="also the peak memory on L (Linux)")

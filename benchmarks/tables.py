@@ -11,7 +11,18 @@ from sklearn import datasets
 
 TUNING = {
     "classification": (
-        *("banana", "bupa", "chess", "german", "hayes-roth", "letter", "magic", "penbased", "phoneme", "ring"),
+        *(
+            "banana",
+            "bupa",
+            "chess",
+            "german",
+            "hayes-roth",
+            "letter",
+            "magic",
+            "penbased",
+            "phoneme",
+            "ring",
+        ),
         *("saheart", "sonar", "spambase", "texture", "tic-tac-toe", "vehicle"),
     ),
     "regression": (

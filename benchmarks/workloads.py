@@ -20,7 +20,9 @@ class Workload(NamedTuple):
 
     @property
     def n_weights(self):
-        return sum((inputs + 1) * neurons for inputs, neurons in zip(self.sizes, self.sizes[1:], strict=False))
+        return sum(
+            (inputs + 1) * neurons for inputs, neurons in zip(self.sizes, self.sizes[1:], strict=False)
+        )
 
     def model(self, method, **settings):
         """Our estimator on the peers' objective. Its loss is theirs times the number of classes."""
@@ -31,11 +33,16 @@ class Workload(NamedTuple):
 def load(name):
     """S, M, L, or a made-up table written as ROWSxCOLUMNS-HIDDEN-...-CLASSES."""
     if name in ("S", "M"):
-        (inputs, labels), hidden = load_dataset("iris" if name == "S" else "australian"), [8 if name == "S" else 10]
+        (inputs, labels), hidden = (
+            load_dataset("iris" if name == "S" else "australian"),
+            [8 if name == "S" else 10],
+        )
     elif name == "L":
         (inputs, labels), hidden = load_digits(return_X_y=True), [32]
     else:
         rows, columns, *hidden, classes = map(int, name.replace("x", "-").split("-"))
         shape = {"n_informative": min(columns, 10), "n_redundant": 0, "n_clusters_per_class": 1}
         inputs, labels = make_classification(rows, columns, n_classes=classes, random_state=0, **shape)
-    return Workload(scale(np.asarray(inputs, float)), np.unique(labels, return_inverse=True)[1], tuple(hidden))
+    return Workload(
+        scale(np.asarray(inputs, float)), np.unique(labels, return_inverse=True)[1], tuple(hidden)
+    )

@@ -21,9 +21,9 @@ from gradless.estimators import defaults, inputs
 from gradless.estimators.budget import Outcome, Progress
 from gradless.estimators.goals import Goal
 from gradless.estimators.restarts import best_of_restarts
-from gradless.estimators.training import Plan
+from gradless.estimators.plan import Plan
 from gradless.estimators.validation import Validator, hold_out
-from gradless.methods import options_of, resolve_method
+from gradless.methods import Coordinate, options_of, resolve_method
 from gradless.network import Network
 from gradless.search import Limits, Method, Stop
 from gradless.search.limits import check_count
@@ -32,6 +32,7 @@ from gradless.search.space import Vector
 Array = NDArray[Any]
 
 MAX_LEVELS = 2**16 - 1
+MAX_CACHE_BYTES = 16 * 2**30
 
 
 class GradlessEstimator(BaseEstimator, ABC):
@@ -39,6 +40,7 @@ class GradlessEstimator(BaseEstimator, ABC):
 
     _losses: ClassVar[tuple[str, ...]]
 
+    alpha_: float
     coefs_: list[NDArray[np.float64]]
     intercepts_: list[Vector]
     weight_steps_: list[float] | None
@@ -88,12 +90,17 @@ class GradlessEstimator(BaseEstimator, ABC):
                 categorical=self.categorical,
                 drop=self.drop,
             )
-        network = self._new_network(len(X), is_warm)
+        is_automatic = (
+            isinstance(method, Coordinate)
+            and not limits.has_budget
+            and self.output_layer == "searched"
+            and not (is_warm or self.early_stopping)
+        )
+        network = self._new_network(len(X), is_warm, is_automatic)
         table = self.encoder_.transform(X)
         if not row_weights.all():
             table, target, row_weights = (rows[row_weights > 0] for rows in (table, target, row_weights))
         goal, smooth = self._goals(table, target, row_weights, self.output_layer == "least-squares")
-        self.alpha_ = smooth.alpha
         plan = Plan(
             network,
             goal,
@@ -102,12 +109,14 @@ class GradlessEstimator(BaseEstimator, ABC):
             self.weight_levels and int(self.weight_levels),
             warm_weights=network.pack(self.coefs_, self.intercepts_) if is_warm else None,
             warm_steps=self.weight_steps_ if is_warm else None,
+            is_automatic=is_automatic,
+            adapts_alpha=is_automatic and self.alpha == "auto" and self.n_restarts == 1,
         )
         if not limits.has_budget:
-            budget = method.evals_per_variable * plan.n_variables * int(self.n_restarts)
+            budget = plan.default_evals(method) * int(self.n_restarts)
             limits = Limits(budget, target=limits.target, stall_evals=limits.stall_evals, tol=limits.tol)
         seed = self._seed()
-        outcome, self.weight_steps_ = best_of_restarts(
+        outcome, self.alpha_, self.weight_steps_ = best_of_restarts(
             plan,
             method,
             limits,
@@ -145,24 +154,31 @@ class GradlessEstimator(BaseEstimator, ABC):
         )
         return resolve_method(self.method), limits
 
-    def _alpha(self, loss: str, n_rows: int) -> float:
+    def _alpha(self, loss: str) -> float:
         if isinstance(self.alpha, str) and self.alpha == "auto":
-            return defaults.alpha(loss, n_rows)
+            if self.warm_start and hasattr(self, "alpha_"):
+                return self.alpha_
+            return defaults.alpha(loss, self.encoder_.n_inputs)
         return inputs.checked_number("alpha", self.alpha, zero=True)
 
-    def _new_network(self, n_rows: int, is_warm: bool) -> Network:
+    def _new_network(self, n_rows: int, is_warm: bool, is_automatic: bool) -> Network:
         n_inputs = self.encoder_.n_inputs
         if not (isinstance(self.hidden_layer_sizes, str) and self.hidden_layer_sizes == "auto"):
             hidden = inputs.checked_sizes(self.hidden_layer_sizes)
         elif is_warm:
             hidden = self.network_.layer_sizes[1:-1]
         else:
-            hidden = defaults.hidden_sizes(n_rows, n_inputs, self._n_outputs)
+            hidden = defaults.wide_hidden_sizes(n_rows) if is_automatic else defaults.HIDDEN_SIZES
         if not hidden and self.output_layer != "searched":
             raise ValueError(
                 "With a least-squares output layer and no hidden layer, nothing is left to search."
             )
         network = Network((n_inputs, *hidden, self._n_outputs), self.activation)
+        if (cached := 8 * n_rows * network.n_neurons) > MAX_CACHE_BYTES:
+            raise ValueError(
+                f"{n_rows:,} rows through {network.n_neurons:,} units need {cached / 2**30:,.0f} GiB, and the limit "
+                f"is {MAX_CACHE_BYTES // 2**30} GiB. Use fewer units or fewer rows."
+            )
         if is_warm and network.layer_sizes != self.network_.layer_sizes:
             raise ValueError(
                 f"warm_start goes on from a network of shape {self.network_.layer_sizes}, "

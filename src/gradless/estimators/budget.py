@@ -2,16 +2,17 @@
 
 import dataclasses
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gradless.estimators.goals import Goal
+from gradless.estimators.goals import Goal, UserObjective
 from gradless.estimators.validation import Curves, Validator
 from gradless.network import Network, NetworkObjective
 from gradless.search import Limits, Method, Search, Space, Stop
+from gradless.search.driver import HISTORY
 from gradless.search.space import Vector
 
 
@@ -46,8 +47,14 @@ class Monitor:
                 self.halt = Stop.CALLBACK
 
 
+class Checkpoint(NamedTuple):
+    evaluations: int
+    seconds: float
+    weights: Vector
+
+
 class Outcome(NamedTuple):
-    """How one restart ended. The history and the curves are its last stage's."""
+    """How one restart ended. Its history and its curves are on the last stage's objective."""
 
     weights: Vector
     loss: float
@@ -73,17 +80,36 @@ class Budget:
     iterations: int = 0
     seconds: float = 0.0
 
-    def prepare(self, network: Network, goal: Goal, space: Space, share: float) -> Vector:
-        """Search with part of the budget, for a good start to a later stage, and return the best point."""
+    def prepare(self, network: Network, goal: Goal, space: Space, share: float) -> tuple[Vector, float]:
+        """Search with part of the budget, for a good start to a later stage. Returns the best point and its loss."""
         limits = self._portion(share, target=None)
         if limits is None:
-            return space.start
-        return self._search(network, goal, space, limits, is_last=False).weights[: space.size]
+            return space.start, np.inf
+        outcome = self._search(network, goal, space, limits)
+        return outcome.weights[: space.size], outcome.loss
 
-    def finish(self, network: Network, goal: Goal, space: Space) -> Outcome:
-        """Search with the rest of the budget. A halted fit still evaluates its start."""
-        limits = self._portion(1.0, self.limits.target) or Limits(max_evals=1)
-        return self._search(network, goal, space, limits, is_last=True)
+    def finish(
+        self,
+        network: Network,
+        goal: Goal,
+        space: Space,
+        share: float = 1.0,
+        earlier: Sequence[Checkpoint] = (),
+    ) -> Outcome:
+        """The last stage. It starts from the best of any `earlier` points, and evaluates its start even if halted."""
+        limits = self._portion(share, self.limits.target) or Limits(max_evals=1)
+        if not earlier:
+            return self._search(network, goal, space, limits, is_last=True)
+        objective = goal.objective(network, self.threads)
+        past = np.array([(*point[:2], objective.measure(point.weights)[1]) for point in earlier], HISTORY)
+        self.evaluations += len(earlier)
+        space = space._replace(start=earlier[past["loss"].argmin()].weights)
+        outcome = self._search(network, goal, space, limits, is_last=True, objective=objective)
+        past["loss"] = np.maximum(np.fmin.accumulate(past["loss"]), outcome.history["loss"][0])
+        return outcome._replace(history=np.concatenate([past, outcome.history]))
+
+    def checkpoint(self, weights: Vector) -> Checkpoint:
+        return Checkpoint(self.evaluations, self.seconds, weights)
 
     def _portion(self, share: float, target: float | None) -> Limits | None:
         limits = self.limits
@@ -94,14 +120,21 @@ class Budget:
             return None
         return Limits(evaluations, iterations, seconds, target, limits.stall_evals, limits.tol)
 
-    def _search(self, network: Network, goal: Goal, space: Space, limits: Limits, is_last: bool) -> Outcome:
+    def _search(
+        self,
+        network: Network,
+        goal: Goal,
+        space: Space,
+        limits: Limits,
+        is_last: bool = False,
+        objective: NetworkObjective | UserObjective | None = None,
+    ) -> Outcome:
         validation = None
         if self.validator is not None:
             goal, validation = self.validator.split(network, goal, limits)
-        objective = goal.objective(network, self.threads)
-        is_compiled = isinstance(objective, NetworkObjective)
-        seed = self.seed.spawn(1)[0]
-        search = Search(self.method, space, limits, seed, getattr(objective, "compiled", objective))
+        search = Search(self.method, space, limits, self.seed.spawn(1)[0])  # refuses an oversized one at once
+        objective = objective or goal.objective(network, self.threads)
+        search.attach(getattr(objective, "compiled", objective))
         try:
             with objective.threads():
                 if validation is None:
@@ -111,15 +144,16 @@ class Budget:
         except KeyboardInterrupt:
             self.monitor.halt = Stop.INTERRUPTED
         weights, loss = search.best, search.best_value
-        history = search.history
         if validation is not None and validation.best is not None:
             weights, loss = validation.best
-        elif is_last and (is_compiled or space.size < network.n_weights):
+        elif is_last and (isinstance(objective, NetworkObjective) or space.size < network.n_weights):
             weights, loss = objective.measure(weights)  # in full, free of the rounding that moves gather
-            history["loss"] = np.maximum(history["loss"], loss)
-            history["loss"][-1] = loss
+        history = search.history
         history["evaluations"] += self.evaluations
         history["seconds"] += self.seconds
+        if validation is None:
+            history["loss"] = np.maximum(history["loss"], loss)
+            history["loss"][-1] = loss
         self.evaluations += search.evaluations
         self.iterations += search.iterations
         self.seconds += search.seconds

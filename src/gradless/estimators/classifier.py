@@ -127,9 +127,7 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
             loss = Loss(losses.SIGMOID_SQUARES)
             if self.loss == "rms":
                 loss = Loss(losses.SIGMOID_SQUARES + losses.ROOT, factor=1 / count)
-            goal = Goal(
-                rows._replace(targets=one_hot()), loss, self._alpha("sigmoid-" + str(self.loss), len(table))
-            )
+            goal = Goal(rows._replace(targets=one_hot()), loss, self._alpha("sigmoids"))
             return goal, goal
 
         def log_goal(emphasis: Any = 1.0) -> Goal:
@@ -138,7 +136,7 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
             )
             log_rows = rows._replace(targets=2 * indices - 1 if is_binary else indices, weights=emphasised)
             code = losses.BINARY_LOG if is_binary else losses.SOFTMAX_LOG
-            return Goal(log_rows, Loss(code), self._alpha("log", len(table)))
+            return Goal(log_rows, Loss(code), self._alpha("log"))
 
         if self.loss == "log":
             return (goal := log_goal()), goal

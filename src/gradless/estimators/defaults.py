@@ -1,9 +1,26 @@
-"""What "auto" means. Each rule sees a table's shape alone, and was chosen on benchmarks/tables.py's TUNING."""
+"""What "auto" means. These rules were chosen on the TUNING tables of benchmarks/tables.py alone."""
+
+import math
+
+HIDDEN_SIZES = (16,)  # most methods slow down quickly as weights are added
 
 
-def hidden_sizes(n_rows: int, n_inputs: int, n_outputs: int) -> tuple[int, ...]:
-    return (16,)
+def wide_hidden_sizes(n_rows: int) -> tuple[int, ...]:
+    """For the automatic fit, in which a few sweeps over many units predict better than many sweeps over few."""
+    return (min(max(8 * round(math.sqrt(n_rows) / 5), 40), 128),)
 
 
-def alpha(loss: str, n_rows: int) -> float:
-    return 1.0 if loss == "log" else 0.1
+def evals_per_weight(n_inputs: int, is_regression: bool) -> float:
+    """The automatic fit's budget. With few inputs, each weight matters more."""
+    return min(max(24 * math.sqrt(10 / n_inputs), 15), 50) * (1.5 if is_regression else 1)
+
+
+def alpha(loss: str, n_inputs: int) -> float:
+    """The penalty before anything is known of the noise. More inputs give more room to overfit."""
+    return {"sigmoids": 0.1, "quantile": 0.5}.get(loss, 1.0) * math.sqrt(n_inputs / 10)
+
+
+def alpha_factor(is_regression: bool, data_loss: float | None) -> float:
+    """What the automatic fit multiplies that penalty by: noisy targets need more, and clean ones less."""
+    first, slope, most = (3.0, 8.5, 10.0) if is_regression else (1.0, 3.0, 3.0)
+    return first if data_loss is None else min(max(slope * math.sqrt(data_loss), 0.05), most)

@@ -25,14 +25,17 @@ class Goal(NamedTuple):
     loss: Loss | UserLoss
     alpha: float = 0.0
 
+    @property
+    def penalty(self) -> float:
+        return self.alpha / (2 * float(self.rows.weights.sum()))
+
     def take(self, chosen: NDArray[Any]) -> "Goal":
         return self._replace(rows=self.rows.take(chosen))
 
     def objective(self, network: Network, threads: int = 1) -> "NetworkObjective | UserObjective":
         if isinstance(self.loss, UserLoss):
             return UserObjective(network, self.rows, self.loss)
-        penalty = self.alpha / (2 * self.rows.weights.sum())
-        return NetworkObjective(network, self.rows, self.loss, penalty, threads)
+        return NetworkObjective(network, self.rows, self.loss, self.penalty, threads)
 
 
 class UserObjective:

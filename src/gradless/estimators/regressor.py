@@ -102,7 +102,7 @@ class GradlessRegressor(RegressorMixin, GradlessEstimator):
             "absolute": Loss(losses.PINBALL, 2 * each),
             "quantile": Loss(losses.PINBALL, each, self.quantile),
         }[name]
-        goal = Goal(rows, loss, self._alpha(name, len(table)))
+        goal = Goal(rows, loss, self._alpha(name))
         if not callable(self.loss):
             return goal, goal
         user_loss = UserLoss(self.loss, functools.partial(_unscaled, self.target_scale_, self.target_offset_))

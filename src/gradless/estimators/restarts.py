@@ -9,11 +9,10 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import numpy as np
 
 from gradless.estimators.budget import Budget, Monitor, Outcome, Progress
-from gradless.estimators.training import Plan, train
+from gradless.estimators.plan import Plan
+from gradless.estimators.training import Result, train
 from gradless.estimators.validation import Validator
 from gradless.search import Limits, Method, Stop
-
-Result = tuple[Outcome, list[float] | None]
 
 
 def best_of_restarts(
@@ -43,18 +42,17 @@ def best_of_restarts(
     if restarts == 1:
         return run(0)
     results = _on_threads(run, restarts, at_once, monitor)
-    outcomes = [outcome for outcome, _ in results]
-    best, steps = min(results, key=lambda result: _merit(result[0]))
-    return best._replace(
-        evaluations=sum(outcome.evaluations for outcome in outcomes),
-        iterations=sum(outcome.iterations for outcome in outcomes),
-        stop=monitor.halt or best.stop,
-    ), steps
+    best = min(results, key=lambda result: _merit(result.outcome))
+    in_all = best.outcome._replace(
+        evaluations=sum(result.outcome.evaluations for result in results),
+        iterations=sum(result.outcome.iterations for result in results),
+        stop=monitor.halt or best.outcome.stop,
+    )
+    return best._replace(outcome=in_all)
 
 
 def _merit(outcome: Outcome) -> float:
-    has_checks = outcome.curves is not None and outcome.curves.validation_loss
-    return min(outcome.curves.validation_loss) if outcome.curves and has_checks else outcome.loss
+    return outcome.loss if outcome.curves is None else min(outcome.curves.validation_loss, default=np.inf)
 
 
 def _on_threads(run: Callable[[int], Result], restarts: int, threads: int, monitor: Monitor) -> list[Result]:

@@ -1,63 +1,43 @@
 """The stages of a fit: from an easy objective to the one that was asked for."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from gradless.estimators import discrete
 from gradless.estimators.budget import Budget, Outcome
 from gradless.estimators.goals import Goal
+from gradless.estimators.plan import Plan
+from gradless.estimators.refining import LATER_SCALE, refine
 from gradless.network import Network
 from gradless.search import Space
 from gradless.search.space import Vector
 
-WEIGHT_LIMIT = 1e4
+
+class Result(NamedTuple):
+    outcome: Outcome
+    alpha: float
+    steps: list[float] | None  # of each layer, if the weights lie on a grid
 
 
-@dataclass(frozen=True)
-class Plan:
-    network: Network
-    goal: Goal
-    smooth: Goal  # where to start if `goal` may be flat almost everywhere; otherwise `goal` itself
-    init_range: float | None
-    weight_levels: int | None
-    warm_weights: Vector | None
-    warm_steps: list[float] | None
-
-    @property
-    def n_variables(self) -> int:
-        solves = self.goal.rows.solved_for is not None
-        return self.network.layers[-1].first_weight if solves else self.network.n_weights
-
-    def space(self, start: Vector, **fields: Any) -> Space:
-        network, size = self.network, self.n_variables
-        reach = network.initial_range()[:size] if self.init_range is None else np.full(size, self.init_range)
-        limit = max(WEIGHT_LIMIT, np.abs(start).max())
-        widths = [layer.inputs + 1 for layer in network.layers for _ in range(layer.neurons)]
-        usual = {
-            "lower": -limit,
-            "upper": limit,
-            "scale": reach,
-            "min_step": 1e-4,  # float32 rounding decides comparisons below this
-            "group": np.repeat(np.arange(len(widths)), widths)[:size],
-        }
-        return Space.around(start[:size], **usual | fields)
-
-
-def train(plan: Plan, budget: Budget) -> tuple[Outcome, list[float] | None]:
-    """Run one restart. Returns its outcome, and each layer's step if the weights lie on a grid."""
-    network, rng = plan.network, np.random.default_rng(budget.seed)
-    if plan.warm_weights is not None:
-        space = plan.space(plan.warm_weights)
-    else:
-        reach = plan.space(np.zeros(1).repeat(plan.n_variables)).scale
-        space = plan.space(rng.uniform(-reach, reach), spread=(-reach, reach))
-        if network.activation == "step":
-            soft = Network(network.layer_sizes, "logistic")
-            space = plan.space(budget.prepare(soft, plan.smooth, space, share=0.4))
-        elif plan.smooth is not plan.goal or plan.weight_levels:
-            space = plan.space(budget.prepare(network, plan.smooth, space, share=0.5))
+def train(plan: Plan, budget: Budget) -> Result:
+    """Run one restart."""
+    network, smooth, space = plan.network, plan.smooth, _first_space(plan, budget)
+    if plan.is_smooth and plan.is_automatic:
+        checkpoints, alpha, share = refine(plan, budget, network, space.start, share=0.8)
+        space = plan.space(checkpoints[-1].weights, scale=plan.reach * LATER_SCALE)
+        return Result(
+            budget.finish(network, smooth._replace(alpha=alpha), space, share, checkpoints), alpha, None
+        )
+    if not plan.is_smooth and plan.warm_weights is None:
+        is_step = network.activation == "step"
+        soft = Network(network.layer_sizes, "logistic") if is_step else network
+        if plan.is_automatic:
+            checkpoints, alpha, _ = refine(plan, budget, soft, space.start, share=1 / 3)
+            weights, smooth = checkpoints[-1].weights, smooth._replace(alpha=alpha)
+        else:
+            weights = budget.prepare(soft, smooth, space, share=0.5)[0]
+        space = plan.space(weights)
     steps = None
     if plan.weight_levels:
         steps = plan.warm_steps or discrete.best_steps(network, space.start, plan.weight_levels)
@@ -65,4 +45,15 @@ def train(plan: Plan, budget: Budget) -> tuple[Outcome, list[float] | None]:
         limit = np.where(grid > 0, grid * (plan.weight_levels // 2), space.upper)
         start = discrete.rounded(space.start, grid, plan.weight_levels)
         space = plan.space(start, grid=grid, lower=-limit, upper=limit, scale=np.maximum(space.scale, grid))
-    return budget.finish(network, plan.goal, space), steps
+    return Result(
+        budget.finish(network, smooth if plan.smooth is plan.goal else plan.goal, space), smooth.alpha, steps
+    )
+
+
+def _first_space(plan: Plan, budget: Budget) -> Space:
+    if plan.warm_weights is not None:
+        return plan.space(plan.warm_weights)
+    start = np.random.default_rng(budget.seed).uniform(-plan.reach, plan.reach)
+    if plan.is_automatic and plan.init_range is None:
+        plan.network.neurons(start)[0][:, :-1] /= 2
+    return plan.space(start, spread=(-plan.reach, plan.reach))

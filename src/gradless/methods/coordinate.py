@@ -1,49 +1,210 @@
-"""Coordinate search."""
+"""Coordinate search with parabolic steps."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from gradless.compiling import Scalars, inline, scalars
-from gradless.search import Limits, Method, Run, Space, option, propose
+from gradless.compiling import Scalars, inline, routine, scalars
+from gradless.search import Limits, Method, Run, Space, Stop, option, propose
 from gradless.search.space import Vector
+
+# What the trial under way is. A visit to one variable is a PROBE and at most two more trials.
+NEXT, PROBE, OPPOSITE, PREDICTED, LAST, PATTERN = range(6)
+
+NEAR = 0.6  # a trial this close to the parabola's vertex, as a fraction of the distance, is good enough
+NEGLIGIBLE = 0.05  # a gain below this fraction of the mean gain is not worth a trial
+LAG = 4.0  # momentum is k / (k + LAG) after k good sweeps in a row, as in Nesterov's schedule
+FLAT_REACH = 8.0  # on a flat line, steps grow to this many times the variable's scale
 
 
 class State(NamedTuple):
     own: Scalars
     step: Vector  # signed
+    curvature: Vector  # of the last parabolas along each variable; 0 if unknown
+    gain: Vector  # recent fall in value on a visit
+    credit: Vector  # a variable is visited when this reaches 1
+    previous: Vector  # the point at the end of the sweep before
+    least: Vector  # the shortest trial
+    scale: Vector
 
 
 @inline
 def ask(state: State, run: Run) -> int:
-    i = state.own.index
-    propose(run, i, run.current[i] + state.step[i])
+    own = state.own
+    while own.trial == NEXT:
+        if own.index < len(state.step):
+            _begin_visit(state, run)
+        elif _end_sweep(state, run):
+            return 1
+        elif run.status.stop:
+            return 0
+    propose(run, own.index, run.current[own.index] + own.distance)
     return 1
 
 
 @inline
-def tell(state: State, run: Run) -> bool:
+def _begin_visit(state: State, run: Run) -> None:
     own, i = state.own, state.own.index
-    taken = run.values[0] < run.status.current_value
-    state.step[i] *= own.growth if taken else -0.4 if own.reversed else -1.0
-    own.reversed = not (taken or own.reversed)
-    if not own.reversed:
-        own.index = (i + 1) % len(state.step)
-        run.status.iterations += own.index == 0
-    return taken
+    share = state.gain[i] / own.mean_gain if state.gain[i] < own.mean_gain else 1.0
+    state.credit[i] += max(share, own.least_share)
+    if state.credit[i] < 1 or run.lower[i] == run.upper[i]:
+        own.index += 1
+        return
+    state.credit[i] -= 1
+    is_blocked = run.current[i] == (run.upper[i] if state.step[i] > 0 else run.lower[i])
+    own.trial, own.distance = PROBE, -state.step[i] if is_blocked else state.step[i]
+
+
+@routine
+def _end_sweep(state: State, run: Run) -> bool:
+    """Say whether a pattern move was proposed."""
+    own, status, size = state.own, run.status, len(state.step)
+    status.iterations += 1
+    own.idle_sweeps = 0 if own.has_gained else own.idle_sweeps + 1
+    if status.iterations >= status.max_iter:
+        status.stop = Stop.MAX_ITER.value
+    elif own.idle_sweeps >= 3 and own.is_settled:
+        status.stop = Stop.CONVERGED.value
+    own.streak = own.streak if status.current_value < own.sweep_value else 0.0
+    momentum = 0.0 if status.stop or status.has_grid else min(own.momentum, own.streak / (own.streak + LAG))
+    own.streak, own.sweep_value, own.mean_gain = own.streak + 1, status.current_value, 0.0
+    for i in range(size):
+        state.gain[i] *= own.has_gained  # after an idle sweep, every variable is visited
+        own.mean_gain += state.gain[i] / size
+        if momentum > 0:
+            propose(run, i, run.current[i] + momentum * (run.current[i] - state.previous[i]))
+        state.previous[i] = run.current[i]
+    own.index, own.has_gained, own.is_settled = 0, False, True
+    own.trial = PATTERN if momentum > 0 else NEXT
+    return momentum > 0
+
+
+@inline
+def tell(state: State, run: Run) -> bool:
+    own, value, current = state.own, run.values[0], run.status.current_value
+    if own.trial == PATTERN:
+        own.trial = NEXT
+        return value < np.inf  # uphill too: the next sweep mends it, as in Hooke and Jeeves's method
+    i = own.index
+    distance = run.points[0, i] - run.current[i]
+    rise = 0.0 if value == current else value - current
+    if own.trial == LAST or rise == -np.inf:
+        following = 0.0
+    elif own.trial == PROBE:
+        following = _after_probe(state, distance, rise)
+    else:
+        following = _after_second(state, distance, rise)
+    if abs(following) >= state.least[i]:
+        own.distance = following
+        return False
+    _end_visit(state, run, distance if rise < 0 else 0.0, rise)
+    return rise < 0
+
+
+@inline
+def _after_probe(state: State, distance: float, rise: float) -> float:
+    """The distance of the second trial, or 0. One value and the line's last curvature fix a parabola."""
+    own, curvature = state.own, state.curvature[state.own.index]
+    own.probe, own.probe_rise = distance, rise
+    if curvature == 0 or rise == 0 or rise == np.inf:
+        own.trial = OPPOSITE
+        return 2.5 * distance if rise < 0 else -distance
+    own.trial = PREDICTED
+    following = _vertex(own, curvature, distance, rise, abs(distance))
+    if following == 0 and rise > 0:
+        state.curvature[own.index] *= 0.8  # it may be what made the gain look negligible
+    return following
+
+
+@inline
+def _after_second(state: State, distance: float, rise: float) -> float:
+    """The distance of the last trial, or 0. The start and two trials fix a parabola."""
+    own, old = state.own, state.curvature[state.own.index]
+    curvature = (rise / distance - own.probe_rise / own.probe) / (distance - own.probe)
+    is_convex = 0 < curvature < np.inf
+    if old > 0 and abs(curvature) < np.inf:
+        state.curvature[own.index] = min(max((old + curvature) / 2, 0.3 * old), 5 * old)
+    elif is_convex:
+        state.curvature[own.index] = curvature
+    if rise < 0 and own.trial == PREDICTED:
+        return 0.0
+    own.trial, following = LAST, 0.0
+    if is_convex:
+        following = _vertex(own, curvature, distance, rise, max(abs(distance), abs(own.probe)))
+    if abs(following) < state.least[own.index] and own.probe_rise < min(rise, 0.0):
+        return own.probe
+    return following
+
+
+@inline
+def _vertex(own: Scalars, curvature: float, distance: float, rise: float, span: float) -> float:
+    """Where the parabola is lowest, or 0 if a trial there would add little."""
+    vertex = distance / 2 - rise / (2 * curvature * distance)
+    if rise < 0 and abs(distance - vertex) < NEAR * abs(vertex):
+        return 0.0
+    if rise >= 0 and curvature * vertex * vertex < NEGLIGIBLE * own.mean_gain:
+        return 0.0
+    return max(-own.reach * span, min(own.reach * span, vertex))
+
+
+@inline
+def _end_visit(state: State, run: Run, moved: float, rise: float) -> None:
+    own, i = state.own, state.own.index
+    gain = -rise if -np.inf < rise < 0 else 0.0
+    state.gain[i] = (state.gain[i] + gain) / 2 if state.gain[i] else gain
+    size, shortest = abs(state.step[i]), run.grid[i] or 10 * state.least[i]
+    if rise == 0 and own.probe_rise == 0:
+        own.is_settled &= size >= FLAT_REACH * state.scale[i]
+        size = min(2 * size, FLAT_REACH * state.scale[i])
+    else:
+        own.is_settled &= size <= shortest
+        size = 1.2 * np.sqrt(size * max(abs(moved), 0.1 * size))
+    state.step[i] = np.copysign(max(size, shortest), moved or -own.probe)
+    own.has_gained |= rise < 0
+    own.index, own.trial = i + 1, NEXT
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Coordinate(Method):
-    """Try one variable at a time."""
+    """Search along one variable at a time, with the pattern move of Hooke and Jeeves (1961) after each sweep.
+
+    A visit tries one step s. If the value rose by r, and c is the curvature of earlier parabolas along that
+    same line, the next trial is the vertex s/2 - r/(2cs). A variable is visited in proportion to its recent
+    gain, after Glasmachers and Dogan (2013). One iteration is one sweep. Only values are used, and only
+    along the one line. It is a local method, and a poor choice when evaluations should run in parallel.
+    """
 
     name = "coordinate"
-    summary = "One variable at a time, with a pattern move after each sweep."
+    summary = "One variable at a time, with parabolic steps and a pattern move after each sweep."
+    evals_per_variable = 60
     ask = ask
     tell = tell
 
-    growth: float = option(1.6, "What a successful step is multiplied by.", least=1)
+    momentum: float = option(
+        0.9, "The longest pattern move, as a share of the last sweep's.", least=0, most=1
+    )
+    least_share: float = option(0.2, "The least share of sweeps that visit a variable.", above=0, most=1)
+    reach: float = option(4.0, "How many steps away a parabola's vertex may be tried.", least=1)
 
     def start(self, space: Space, limits: Limits, rng: np.random.Generator) -> State:
-        return State(scalars(index=0, reversed=False, growth=self.growth), space.scale.copy())
+        own = scalars(
+            trial=NEXT,
+            index=0,
+            distance=0.0,
+            probe=0.0,
+            probe_rise=0.0,
+            mean_gain=0.0,
+            sweep_value=np.inf,
+            streak=0.0,
+            idle_sweeps=0,
+            has_gained=False,
+            is_settled=True,
+            momentum=self.momentum,
+            least_share=self.least_share,
+            reach=self.reach,
+        )
+        least = np.where(space.grid > 0, space.grid / 1.999, space.min_step)
+        step = np.maximum(0.3 * space.scale, space.grid)
+        curvature, gain, credit = np.zeros((3, space.size))
+        return State(own, step, curvature, gain, credit, space.start.copy(), least, space.scale)

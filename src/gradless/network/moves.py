@@ -44,7 +44,9 @@ def _add_scaled(base: Floats, scale: float, column: Floats, target: Floats, rows
 
 
 @inline
-def _signal_change(activation: int, neuron: _Neuron, scale: float, column: Floats, rows: int, keep: bool) -> None:
+def _signal_change(
+    activation: int, neuron: _Neuron, scale: float, column: Floats, rows: int, keep: bool
+) -> None:
     sums, partial, signals, change = neuron
     for row in range(0, rows, LANES):
         z = fma(load(column, row), scale, load(partial, row))

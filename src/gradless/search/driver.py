@@ -39,8 +39,8 @@ class Search:
     ) -> None:
         seed = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
         self.method, self.limits = method.for_space(space, limits), limits
-        self.run = Run.begin(space, limits, self.method.batch_size(space), seed)
         self.state = self.method.start(space, limits, np.random.default_rng(seed))
+        self.run = Run.begin(space, limits, self.method.batch_size(space), seed)
         self.seconds = 0.0  # spent in `advance`, so never in compiling
         self.whole_batches = False  # whether a slice runs to the end of a batch, for workers to share
         self.after_batch: Callable[[Search], object] | None = None  # follows each call of a Python objective
@@ -53,6 +53,11 @@ class Search:
 
     def use(self, objective: CompiledObjective | BatchObjective | None) -> None:
         """Set the objective, before the first evaluation."""
+        self.objective = objective
+        self.attach(objective)
+
+    def attach(self, objective: CompiledObjective | BatchObjective | None) -> None:
+        """Give the search its objective, before it begins."""
         self.objective = objective
         if isinstance(objective, CompiledObjective):
             self._status["function"], self._status["context"] = objective
