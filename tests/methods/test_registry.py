@@ -2,6 +2,7 @@
 
 import dataclasses
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -115,3 +116,10 @@ def test_a_users_method_is_told_whole_batches_as_they_were_evaluated():
 def test_points_of_the_wrong_form_get_a_message(batch, cause):
     with pytest.raises(ValueError, match=f"Scripted.ask must return rows of 2 numbers, not {cause}"):
         searched(scripted(batch)[0], box(2), max_evals=10)
+
+
+@pytest.mark.parametrize("name", sorted(set(METHODS) - {"coordinate", "cutting-angle"}))
+def test_the_manual_lists_each_option_with_its_default(name):
+    page = (Path(__file__).parents[2] / "docs" / "methods.md").read_text(encoding="utf-8")
+    for option, default in options_of(resolve_method(name)).items():
+        assert f"| `{option}` | `{default!r}`".replace("'", '"') in page

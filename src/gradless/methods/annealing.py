@@ -90,12 +90,13 @@ class Annealing(Method):
     """Simulated annealing, after section 2.2 of Ghosh, Ghosh, Yearwood and Bagirov.
 
     A move that raises the value by d is taken with the chance exp(-d / T). One iteration is one temperature.
-    The paper names N_factor (`sweeps`), renew and frozen_num (`frozen_limit`) but gives no rule, so we use the
-    customary one: a temperature with almost no move accepted and no new best is frozen.
+    The paper names N_factor (`sweeps`), renew and frozen_num (`frozen_limit`) but gives no rule, so we use
+    the customary one: a temperature with almost no move accepted and no new best is frozen.
 
     The paper gives no neighbourhood or schedule either. Ours moves one variable at a time by a step that
     adapts, and cools geometrically over the budget. Unlike `Annealing.ghosh()`, the defaults start cool,
-    add long jumps and pattern moves, and start again when frozen. It is a poor choice when evaluations should run in parallel.
+    add long jumps and pattern moves, and start again when frozen. It is a poor choice when evaluations should
+    run in parallel.
     """
 
     name = "annealing"

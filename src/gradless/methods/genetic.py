@@ -84,8 +84,10 @@ def _breed(state: State, children: Matrix, status: Scalars) -> None:
 def _select(state: State, status: Scalars) -> int:
     """A parent's row. The members are ranked, so the lower of two places wins a tournament."""
     if state.own.roulette:
-        return state.rows[spin(state.wheel, uniform(status))]
-    return state.rows[min(below(status, len(state.rows)), below(status, len(state.rows)))]
+        place = spin(state.wheel, uniform(status))
+    else:
+        place = min(below(status, len(state.rows)), below(status, len(state.rows)))
+    return int(state.rows[place])
 
 
 @inline
@@ -105,7 +107,7 @@ def tell(state: State, run: Run) -> bool:
 
 @routine
 def _survive(state: State, children: Matrix, values: Vector, elites: int) -> None:
-    """Keep the best of the children and the elites. A child takes the row of a member that has lost."""
+    """Keep the best of the children and the elites. Children take the rows of the worst members."""
     count = len(children)
     copy(values, state.contest)
     copy(state.values[:elites], state.contest[count:])

@@ -40,8 +40,8 @@ class NelderMead(Method):
     """The Nelder-Mead method, as Lagarias, Reeds, Wright and Wright (1998) state it.
 
     With c the centroid of all vertices but the worst, w, an iteration tries c + t(c - w) for t = reflection,
-    then reflection x expansion, reflection x contraction or -contraction. If a contraction fails, every vertex
-    shrinks towards the best.
+    then reflection x expansion, reflection x contraction or -contraction. If a contraction fails, every
+    vertex shrinks towards the best.
 
     `NelderMead.kocer()` is section 3 of Kocer, Merdan and Ibrahim (2018), whose misprinted steps we read as
     the standard ones. The defaults add a wide simplex along the axes, coefficients after Gao and Han (2012),
@@ -90,7 +90,7 @@ class NelderMead(Method):
 
     def start(self, space: Space, limits: Limits, rng: np.random.Generator) -> Any:
         require_points(space.size + 1, space, self.name, SMALLER_STATE)
-        size = min(max(space.size, 2), 10)  # past 10, Gao and Han's expansion is too timid
+        size = min(max(space.size, 2), 10)  # beyond this the expansion would all but vanish
         simplex = begin_simplex(
             space.size,
             self.reflection,
@@ -98,8 +98,5 @@ class NelderMead(Method):
             self.contraction or 0.75 - 0.5 / size,
             self.shrink or 1 - 1 / size,
         )
-        lifetime = 30 * space.size + 3000  # iterations, after which a simplex has grown too flat
         at_random = self.simplex == "random"
-        return State(
-            simplex, begin_restarts(space, at_random, self.edge, self.tolerance, lifetime, self.restarts)
-        )
+        return State(simplex, begin_restarts(space, at_random, self.edge, self.tolerance, self.restarts))

@@ -36,6 +36,7 @@ def tell(state: State, run: Run) -> bool:
     if not tell_simplex(simplex, run):
         return False
     own.waited += not surveying
+    # A survey ends a swarm step or a placing of the simplex, and the next gain is measured from it.
     if surveying or own.waited >= own.interval:
         remember(swarm, simplex.vertices, simplex.values)
         best = simplex.values[simplex.order[0]]
@@ -63,8 +64,8 @@ class NelderMeadPSO(nelder_mead.NelderMead):
     the paper's equations 4 and 5, with its own velocity and its own best point.
 
     `NelderMeadPSO.kocer()` checks after each iteration, as the paper does, which spends nearly every
-    evaluation on the swarm. The defaults check ever more rarely, and have `NelderMead`'s departures too. It keeps three
-    times the points of `NelderMead`, so it is a poor choice above a few thousand variables.
+    evaluation on the swarm. The defaults check ever more rarely, and have `NelderMead`'s departures too. It
+    keeps three times the points of `NelderMead`, so it is a poor choice above a few thousand variables.
     """
 
     name = "nelder-mead-pso"
@@ -97,7 +98,7 @@ class NelderMeadPSO(nelder_mead.NelderMead):
             threshold=self.threshold,
             waited=0,
             last_best=np.inf,
-            flying=False,
+            flying=False,  # whether the survey in hand belongs to a swarm step
         )
         swarm = begin_swarm(simplex.vertices, self.inertia, self.cognitive, self.social, self.max_velocity)
         return State(own, simplex, restarts, swarm)

@@ -48,8 +48,8 @@ def tell(state: State, run: Run) -> bool:
 class PSO(Method):
     """Particle swarm optimisation (Kennedy and Eberhart, 1995), with an inertia weight and a global best.
 
-    v = inertia v + cognitive r1 (own best - x) + social r2 (swarm's best - x), and then x = x + v, with r1 and
-    r2 from U[0, 1] for each variable.
+    v = inertia v + cognitive r1 (own best - x) + social r2 (swarm's best - x), and then x = x + v, with r1
+    and r2 from U[0, 1] for each variable.
 
     We add jitter to the velocities, sized by the rate of success, because a plain swarm in many variables
     gathers on its leader and stops. It is a poor choice where there are many deep local minima.

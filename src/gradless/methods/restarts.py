@@ -1,4 +1,8 @@
-"""Places a simplex: at the start, again when it has aged or collapsed, and elsewhere once that gains nothing."""
+"""Places a simplex.
+
+One that has aged, or has collapsed after a gain, is rebuilt about its best vertex, with edges as long as the
+way that it came. One that has collapsed with no gain has converged, and the search starts again elsewhere.
+"""
 
 import math
 from typing import NamedTuple
@@ -26,12 +30,7 @@ class Restarts(NamedTuple):
 
 
 def begin_restarts(
-    space: Space,
-    at_random: bool,
-    edge: float,
-    tolerance: float | None,
-    lifetime: int | None,
-    most: int | None,
+    space: Space, at_random: bool, edge: float, tolerance: float | None, most: int | None
 ) -> Restarts:
     own = scalars(
         at_random=at_random,
@@ -39,7 +38,7 @@ def begin_restarts(
         edge=edge,  # in units of `scale`
         watches=tolerance is not None,
         tolerance=tolerance or 0.0,
-        lifetime=lifetime or UNLIMITED,
+        lifetime=30 * space.size + 3000,  # iterations, after which a simplex has grown too flat
         age=0,
         origin_value=np.inf,
         count=0,
@@ -62,6 +61,7 @@ def place_first(restarts: Restarts, simplex: Simplex, status: Scalars) -> None:
     copy(restarts.origin, simplex.vertices[0])
     simplex.values[0] = status.current_value
     _build(restarts, simplex, status, restarts.own.at_random)
+    survey(simplex, 1)
 
 
 @inline
@@ -73,7 +73,8 @@ def renew(restarts: Restarts, simplex: Simplex, status: Scalars, record: Vector)
     own.age += 1
     best, worst = simplex.values[order[0]], simplex.values[order[-1]]
     # A simplex that is far behind the record need not be followed all the way down.
-    collapsed = worst <= best + own.tolerance * abs(best) + 1e-3 * (best - status.best_value) or worst == best
+    slack = own.tolerance * abs(best) + 1e-3 * (best - status.best_value)
+    collapsed = worst <= best + slack or worst == best
     if not collapsed and own.age % 8 == 0:
         collapsed = _is_tiny(simplex.vertices[order[0]], simplex.vertices[order[-1]], restarts.floor)
     if collapsed or own.age >= own.lifetime:
@@ -99,22 +100,21 @@ def _renew(restarts: Restarts, simplex: Simplex, status: Scalars, record: Vector
         travel = 0.0
         for i in range(len(best)):
             travel += ((best[i] - restarts.origin[i]) / restarts.scale[i]) ** 2
-        own.edge = min(max(math.sqrt(travel), own.edge / 4), own.edge * 4)
-        own.origin_value = value
+        own.edge, own.origin_value = min(max(math.sqrt(travel), own.edge / 4), own.edge * 4), value
     elif own.count == own.most:
         status.stop = Stop.CONVERGED.value
         return
     else:
         own.count += 1
         own.edge, own.origin_value = own.first_edge, np.inf
-        if own.count % 2:
+        if own.count % 2:  # in turn anywhere, and near the record
             fill_uniform(status, restarts.low, restarts.width, best)
         else:
             own.edge *= 0.03 ** uniform(status)
             copy(record, best)
             add_noise(status, own.edge, restarts.scale, best)
     _build(restarts, simplex, status, own.at_random and not stays)
-    simplex.own.surveyed = int(stays)
+    survey(simplex, 1 if stays else 0)
 
 
 @routine
@@ -133,4 +133,3 @@ def _build(restarts: Restarts, simplex: Simplex, status: Scalars, at_random: boo
         copy(best, vertex)
         vertex[i] += above if above > beneath or (above == beneath and uniform(status) < 0.5) else -beneath
     restarts.own.age = 0
-    survey(simplex, 1)
