@@ -179,6 +179,14 @@ def test_a_bad_request_is_refused(arguments, message):
         compare(**{"datasets": "iris", "methods": "coordinate", **QUICK, **arguments})
 
 
+@pytest.mark.usefixtures("no_report")
+def test_a_mistyped_setting_leaves_a_finished_study_as_it_was(tmp_path):
+    verdict = compare("iris", "coordinate", out=tmp_path, **QUICK).verdict
+    with pytest.raises(ValueError, match="hinge"):
+        compare("iris", "coordinate", out=tmp_path, loss="hinge", **QUICK)
+    assert Study.open(tmp_path).verdict == verdict
+
+
 def test_files_that_are_not_a_studys_are_left_alone(tmp_path):
     (tmp_path / "results.csv").write_text("mine")
     with pytest.raises(FileExistsError, match="not part of a study"):

@@ -28,6 +28,13 @@ def fingerprint(value: Any) -> str:
     return digest(_Walk().describe(value))
 
 
+@cache
+def our_source() -> str:
+    """Digest gradless itself. Its version would miss a newer commit, or a method edited in a checkout."""
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
 def user_modules(value: Any) -> list[ModuleType]:
     """Return the user's own modules that `value` depends on, which a worker may not have."""
     walk = _Walk()
@@ -150,7 +157,7 @@ def _imports(module: ModuleType) -> Iterator[ModuleType]:
 
 
 def _is_library(module: ModuleType | None) -> bool:
-    """Tell code whose version stands for its source: ours, Python's, and the libraries beneath us."""
+    """Tell code that is not the user's: ours, Python's, and the libraries beneath us."""
     package = module.__name__.partition(".")[0] if module else None
     return package in {"gradless", "numba", "numpy", "pandas", "scipy", "sklearn", *sys.stdlib_module_names}
 

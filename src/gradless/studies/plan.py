@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-import gradless
 from gradless.estimators import GradlessClassifier, GradlessRegressor
 from gradless.methods import options_of
 from gradless.studies.datasets import Dataset
-from gradless.studies.fingerprints import digest, fingerprint
+from gradless.studies.fingerprints import digest, fingerprint, our_source
 from gradless.studies.folds import Indices, fold_numbers
 from gradless.studies.references import Reference, ReferenceClassifier, ReferenceRegressor
 from gradless.studies.selection import Shape
@@ -69,7 +68,7 @@ class Trial:
         """A key for each run, by repeat and then fold, which changes with all that decides its result."""
         entrant, design = self.entrant, self.design
         recipe = fingerprint([entrant.method, entrant.settings, entrant.shapes])
-        trial = digest(gradless.__version__, self.dataset.fingerprint, recipe, design.folds, design.seed)
+        trial = digest(our_source(), self.dataset.fingerprint, recipe, design.folds, design.seed)
         return [digest(trial, repeat, fold) for repeat, fold in _positions(design)]
 
     def describe(self) -> dict[str, Any]:

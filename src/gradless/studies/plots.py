@@ -116,7 +116,7 @@ def convergence(results: Results, against: str) -> Figure:
         axes.grid()
         if axes.lines:
             axes.set_xscale("log")
-            _plain_ticks(axes.xaxis)
+            _plain_ticks(axes.xaxis, most=4 if n_columns == 3 else 7)
             if 0 < 8 * axes.dataLim.ymin < axes.dataLim.ymax:
                 axes.set_yscale("log")
                 _plain_ticks(axes.yaxis)
@@ -172,9 +172,11 @@ def _figure(height: float, legend: dict[str, Any]) -> Figure:
     return figure
 
 
-def _plain_ticks(axis: Axis) -> None:
+def _plain_ticks(axis: Axis, most: int = 6) -> None:
     low, high = axis.get_view_interval()
-    axis.set_major_locator(LogLocator(subs=(1, 3), numticks=9) if high < 40 * low else LogLocator(numticks=5))
+    axis.set_major_locator(
+        LogLocator(subs=(1, 3), numticks=9) if high < 100 * low else LogLocator(numticks=most)
+    )
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}"))
 

@@ -39,6 +39,7 @@ def run_trials(
         prepare_folder(folder, inputs=[dataset.path for dataset in datasets if dataset.path])
 
     with writable_store(folder) as store:
+        earlier_plan = store.note("plan")
         store.set_note("plan", plan)
         stored = store.outcomes(run.key for run in runs)
         outcomes = {key: outcome for key, outcome in stored.items() if "error" not in outcome}
@@ -55,7 +56,7 @@ def run_trials(
                     outcomes[run.key] = outcome
                     if progress:
                         progress(len(outcomes), len(runs))
-
-    if all("error" in outcome for outcome in outcomes.values()):
-        raise ValueError(f"Every run failed. The first said: {outcomes[runs[0].key]['error']}")
+        if all("error" in outcome for outcome in outcomes.values()):
+            store.set_note("plan", earlier_plan)  # A mistyped setting must not hide a finished study.
+            raise ValueError(f"Every run failed. The first said: {outcomes[runs[0].key]['error']}")
     return Results(plan, outcomes), n_reused

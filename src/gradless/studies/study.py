@@ -77,8 +77,13 @@ class Study:
     @property
     def verdict(self) -> str:
         """Which differences are real, in plain words."""
-        findings = (finding for section in self.document.sections for finding in section.findings)
-        return "\n".join(f"{lead}: {text}" for lead, text in findings)
+        paragraphs = []
+        for section in self.document.sections:
+            if lines := [
+                f"{lead}{'' if lead.endswith('?') else ':'} {text}" for lead, text in section.findings
+            ]:
+                paragraphs.append("\n".join([section.title] * self._is_reproduction + lines))
+        return "\n\n".join(paragraphs)
 
     @cached_property
     def document(self) -> Document:

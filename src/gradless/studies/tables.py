@@ -79,7 +79,9 @@ def time_table(results: Results) -> Table:
 
 
 def loss_table(results: Results) -> Table:
-    return mean_table(results, "loss", "loss", "Training loss", "Mean of the fits, penalty included.")
+    return mean_table(
+        results, "loss", "loss", "Training loss", "Mean of the fits, with the penalty if there is one."
+    )
 
 
 def evaluations_table(results: Results) -> Table:

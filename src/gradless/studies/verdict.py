@@ -117,7 +117,9 @@ def _leads(leaders: list[str], pairs: list[Pair], unit: str | None) -> str:
         sentences.append(f"Its lead over {_some(level)} could be chance.")
     elif level:
         sentences.append(f"Every lead of {leader} could be chance.")
-    if len(others) > _MOST_DETAILED:
+    if len(others) > 1 and len({pair.worse for pair in others}) == 1:
+        sentences.append(f"{_some([pair.better for pair in others])} really beat {others[0].worse}.")
+    elif len(others) > _MOST_DETAILED:
         sentences.append(f"Among the rest, {len(others)} pairs really differ.")
     elif others:
         sentences.append(f"Among the rest, {listed([f'{p.better} really beats {p.worse}' for p in others])}.")

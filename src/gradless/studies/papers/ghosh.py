@@ -139,7 +139,7 @@ def _printed_accuracies(results: Results) -> str:
     from_linear = means[METHODS].sub(means[LINEAR], axis="index").abs().max().max()
     return (
         f"{answer or 'Not reproduced'}. Our 95% intervals hold {inside} of the {excess.size} printed "
-        f"figures, which are {excess.mean().mean():+.1f} points from our means on average. "
+        f"figures, which on average exceed our means by {excess.mean().mean():.1f} points. "
         f"Our three methods all lie within {from_linear:.1f} points of logistic regression."
     )
 
