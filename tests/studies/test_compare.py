@@ -73,6 +73,13 @@ def test_a_real_difference_is_found_and_another_seed_is_none():
     assert study.summary.loc[("balance", "one"), "loss"] != study.summary.loc[("balance", "two"), "loss"]
 
 
+def test_losses_are_compared_only_on_one_objective():
+    study = compare("iris", {"a": "coordinate", "b": "random", "free": {"alpha": 0.0}}, **QUICK)
+    losses = study.tests.query("measure == 'loss'")
+    assert {*losses["better"], *losses["worse"]} == {"a", "b"}
+    assert "among the 2 that minimise the same function" in study.verdict
+
+
 def test_every_form_of_one_table_gives_the_same_runs(tmp_path):
     X, y = load_dataset("iris")
     X.assign(kind=y).to_csv(tmp_path / "flowers.csv", index=False)

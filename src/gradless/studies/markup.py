@@ -54,7 +54,8 @@ def to_latex(table: Table) -> str:
     if len(table.rows) > _ROWS_ON_A_PAGE:
         lines = [
             r"% Needs \usepackage{booktabs,longtable}",
-            rf"{{\scriptsize\begin{{longtable}}{{{columns}}}",
+            r"{\scriptsize\setlength{\tabcolsep}{2pt}",
+            rf"\begin{{longtable}}{{{columns}}}",
         ]
         lines += [line([caption]), *head, r"\endfirsthead", *head, r"\endhead", *body, r"\end{longtable}}"]
     else:

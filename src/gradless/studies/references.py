@@ -6,7 +6,6 @@ They get the same folds and the same encoded inputs as the methods, and run to t
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -15,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
 from gradless.data.encoding import Encoder
-from gradless.estimators.defaults import hidden_sizes
+from gradless.estimators.defaults import HIDDEN_SIZES
 
 _DATA_SETTINGS = ("scaling", "categorical", "drop", "class_weight", "random_state")
 
@@ -82,7 +81,7 @@ class _ReferenceModel(BaseEstimator):
     def predict(self, X: Any) -> Any:
         return self.model_.predict(self.encoder_.transform(X).astype(float))
 
-    def _prepare(self, X: Any, n_outputs: int) -> Any:
+    def _prepare(self, X: Any) -> Any:
         network, shape = self.network, self.hidden_layer_sizes
         self.encoder_ = Encoder.fit(
             X, scaling=network.scaling, categorical=network.categorical or (), drop=network.drop or ()
@@ -90,7 +89,7 @@ class _ReferenceModel(BaseEstimator):
         if isinstance(self.reference, Linear):
             shape = ()
         elif shape == "auto":
-            shape = hidden_sizes(len(X), self.encoder_.n_inputs, n_outputs)
+            shape = HIDDEN_SIZES
         self.hidden_sizes_ = tuple(shape)
         self.model_ = self.reference.build(network, self.hidden_sizes_)
         return self.encoder_.transform(X).astype(float)
@@ -98,8 +97,7 @@ class _ReferenceModel(BaseEstimator):
 
 class ReferenceClassifier(ClassifierMixin, _ReferenceModel):
     def fit(self, X: Any, y: Any) -> Self:
-        n_classes = len(np.unique(y))
-        inputs = self._prepare(X, 1 if n_classes == 2 else n_classes)
+        inputs = self._prepare(X)
         class_weight = self.network.class_weight
         weights = {"sample_weight": compute_sample_weight(class_weight, y)} if class_weight else {}
         self.model_.fit(inputs, y, **weights)
@@ -108,6 +106,6 @@ class ReferenceClassifier(ClassifierMixin, _ReferenceModel):
 
 class ReferenceRegressor(RegressorMixin, _ReferenceModel):
     def fit(self, X: Any, y: Any) -> Self:
-        inputs = self._prepare(X, 1 if np.ndim(y) == 1 else np.shape(y)[1])
+        inputs = self._prepare(X)
         self.model_ = TransformedTargetRegressor(self.model_, transformer=StandardScaler()).fit(inputs, y)
         return self

@@ -73,14 +73,15 @@ def _losses_within(results: Results, dataset: str) -> str:
     pairs = results.loss_pairs[dataset]
     if not pairs:
         return ""
-    if not any(pair.real for pair in pairs):
-        return "No difference in training loss can be called real."
+    means = results.means("loss").loc[dataset].dropna()
     tested = list(dict.fromkeys(method for pair in pairs for method in (pair.better, pair.worse)))
-    leader = results.means("loss").loc[dataset, tested].idxmin()
+    among = "" if len(tested) == len(means) else f" among the {len(tested)} that minimise the same function"
+    if not any(pair.real for pair in pairs):
+        return f"No difference in training loss{among} can be called real."
+    leader = means[tested].idxmin()
     level = [pair.worse for pair in pairs if pair.better == leader and not pair.real]
-    if not level:
-        return f"{leader} reaches the lowest training loss, by a real margin."
-    return f"{leader} reaches the lowest training loss, though its lead over {_some(level)} could be chance."
+    how = f"though its lead over {_some(level)} could be chance" if level else "by a real margin"
+    return f"{leader} reaches the lowest training loss{among}, {how}."
 
 
 def _some(methods: list[str]) -> str:
