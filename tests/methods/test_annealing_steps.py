@@ -59,6 +59,13 @@ def test_calibration_sets_the_chance_of_the_geometric_mean_rise(option, chance):
     assert math.exp(-6 / temperature(search)) == pytest.approx(chance)
 
 
+def test_a_very_poor_start_does_not_leave_the_search_too_hot_to_settle():
+    def steep(points):
+        return np.expm1(np.abs(points)).sum(axis=1)
+
+    assert searched(Annealing(), Space.around([60, 50], scale=9), steep, max_evals=2000)[0].best_value < 1e-6
+
+
 def test_only_frozen_temperatures_in_a_row_end_the_search():
     search = plain(size=1, initial_temperature=0, frozen_limit=3)
     for rise in (1, 1, 1, -1, 1, 1, 1):

@@ -107,6 +107,13 @@ def test_a_start_on_a_bound_is_not_convergence(method, size, corner):
 
 
 @each(LEARNERS)
+def test_a_minimum_a_million_scales_away_is_found(method):
+    space = Space.around(np.zeros(2))
+    search, _ = searched(method, space, lambda points: sphere(points - 1e6), max_evals=8000, target=1)
+    assert search.stop == Stop.TARGET
+
+
+@each(LEARNERS)
 def test_it_beats_random_search_on_a_sphere(method):
     control, _ = searched(DEFAULTS["random"], box(10), max_evals=3000)
     assert searched(method, box(10), max_evals=3000)[0].best_value < control.best_value / 100

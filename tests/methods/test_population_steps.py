@@ -43,7 +43,7 @@ def test_a_particle_is_drawn_back_to_its_own_best_within_the_speed_limit():
 def test_jitter_follows_the_rate_of_success_and_widens_on_a_plateau(values, share):
     search = begun(PSO(population_size=4), np.zeros((4, 2)), [1] * 4)
     search.tell(values)
-    assert search.state.jitter.own["size"] == pytest.approx(0.2 * np.exp(0.5 * (share - 0.3)))
+    assert search.state.jitter.own["size"] == pytest.approx(0.2 * np.exp((0.5 + 3 / 2) * (share - 0.3)))
 
 
 MEMBERS = [0, 1, 10, 100]

@@ -126,6 +126,15 @@ def test_a_vertex_keeps_its_own_velocity():
     assert search.tell([1.5]) == pytest.approx(np.array([[0.729, 0], [6, -4], [4, 0.729]]))
 
 
+def test_a_large_swarm_is_kept_in_half_the_memory_and_still_flies():
+    search = Search(NelderMeadPSO.kocer(), box(2100), Limits(max_iter=5), 0, sphere)
+    search.finish(until=2101)
+    before = search.best_value
+    search.finish()
+    assert search.state.swarm.bests.nbytes == search.state.simplex.vertices.nbytes / 2
+    assert search.best_value < 0.9 * before
+
+
 def test_the_default_hybrid_takes_swarm_steps_ever_more_rarely():
     search = Search(NelderMeadPSO(threshold=1e9, tolerance=None), box(10), Limits(max_iter=300), 0)
     flights = []

@@ -82,7 +82,10 @@ def _cool(own: Scalars, status: Scalars) -> None:
         own.temperature *= own.cooling
     if not own.cooling:
         fraction = (spent(status) - own.began) / (1.0 - own.began)
-        own.temperature = own.first_temperature * TOTAL_COOLING**fraction if fraction < QUENCH else 0.0
+        first = own.first_temperature
+        if own.rises:  # a calibration at a very poor start is out of all proportion to the later values
+            first = min(first, 1e3 * abs(status.best_value))
+        own.temperature = first * TOTAL_COOLING**fraction if fraction < QUENCH else 0.0
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -8,7 +8,7 @@ import numpy as np
 from gradless.methods.interpreted import Interpreted
 from gradless.methods.population import LARGEST_POPULATION, Matrix, require_points, spread
 from gradless.search import Space, option
-from gradless.search.space import Vector
+from gradless.search.space import FAR, Vector
 
 LARGEST_FULL = 40  # variables. Above this, a full matrix costs more than many evaluations of a network.
 DOUBLINGS = 4  # the most that restarts make of the population
@@ -92,6 +92,11 @@ class _Strategy:
         self.library.tell([(self.samples[row], place) for place, row in enumerate(order)])
         is_flat = highest <= lowest + 1e-13 * abs(lowest)
         self.converged = is_flat or (self.library.generation % 8 == 0 and self.library.should_stop())
+        if self.converged and not is_flat:
+            width = np.std(self.samples, axis=0)[: self.space.size]
+            if width.max() > 1e3:  # the library gives up on long steps, so lengthen its unit
+                self.scale = np.minimum(self.scale * np.maximum(width, 1.0), FAR)
+                self._begin(self.best, 1.0)
 
 
 def _mirrored(points: Matrix, lower: Vector, upper: Vector) -> Matrix:

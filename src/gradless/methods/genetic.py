@@ -134,8 +134,8 @@ class Genetic(Method):
     and the `elites` best parents make the next generation.
 
     `Genetic.ghosh()` has the paper's operators. The defaults depart from them, since the printed mutation
-    only drifts: tournaments, uniform crossover, and signed steps on a few genes, sized by the rate of success.
-    It is a poor choice in a narrow valley that runs across the axes.
+    only drifts: tournaments, uniform crossover, and signed steps on a few genes, sized by the rate of
+    success. It is a poor choice in a narrow valley that runs across the axes.
     """
 
     name = "genetic"

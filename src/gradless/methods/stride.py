@@ -20,7 +20,9 @@ class Stride(NamedTuple):
 
 def begin_stride(space: Space, size: float) -> Stride:
     """A first step. One of size 0 stays 0."""
-    return Stride(scalars(size=size, least=float(np.min(space.min_step / space.scale))), space.scale)
+    least = float(np.min(space.min_step / space.scale))
+    rate = 0.5 + 3 / space.size  # in few variables the right size changes faster
+    return Stride(scalars(size=size, least=least, rate=rate), space.scale)
 
 
 @routine
@@ -28,4 +30,4 @@ def adapt(own: Scalars, wins: int, ties: int, trials: int) -> None:
     """Grow the step if more than the wanted share of a generation's trials won, and else shrink it."""
     if own.size:
         share = (wins + ties * (own.size < PLATEAU_SIZE)) / trials
-        own.size = min(max(own.size * math.exp(0.5 * (share - WANTED_SUCCESS)), own.least), FAR)
+        own.size = min(max(own.size * math.exp(own.rate * (share - WANTED_SUCCESS)), own.least), FAR)

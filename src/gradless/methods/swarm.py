@@ -3,17 +3,20 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gradless.compiling import Scalars, inline, routine, scalars
 from gradless.methods.population import Matrix, copy
 from gradless.search.draws import reserve, uniform_pair
 from gradless.search.space import Vector
 
+LARGE_SWARM = 2**22  # numbers. Above this, velocities and bests are float32, to halve their memory.
+
 
 class Swarm(NamedTuple):
     own: Scalars
-    velocities: Matrix
-    bests: Matrix  # each particle's best position
+    velocities: NDArray[np.floating]
+    bests: NDArray[np.floating]  # each particle's best position
     best_values: Vector
 
 
@@ -22,7 +25,8 @@ def begin_swarm(
 ) -> Swarm:
     """Particles at rest, whose positions have no values yet."""
     own = scalars(leader=0, inertia=inertia, cognitive=cognitive, social=social, limit=max_velocity or np.inf)
-    return Swarm(own, np.zeros_like(positions), positions.copy(), np.full(len(positions), np.inf))
+    bests = positions.astype(np.float32 if positions.size > LARGE_SWARM else np.float64)
+    return Swarm(own, np.zeros_like(bests), bests, np.full(len(positions), np.inf))
 
 
 @routine
