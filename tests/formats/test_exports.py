@@ -9,8 +9,9 @@ import onnxruntime
 import pandas as pd
 import pytest
 
-from gradless import GradlessClassifier, GradlessRegressor, load_dataset
+from gradless import GradlessClassifier, GradlessRegressor, load_dataset, save
 from gradless.formats import export_c, export_onnx
+from gradless.formats.model_file import load_predictor
 from gradless.formats.vectors import write_c_vectors
 
 pytestmark = pytest.mark.filterwarnings("ignore::gradless.data.encoding.DataWarning")
@@ -141,3 +142,11 @@ def test_the_test_vectors_catch_a_wrong_model(tiny, tmp_path):
     header.write_text(header.read_text().replace("z * step", "z * step * 1.01f"))
     source = '#include <stdio.h>\n#include "m.h"\n#include "check.h"\nint main(void) { printf("%d", m_check()); }\n'
     assert int(run_c(tmp_path, source)) > 8
+
+
+def test_the_commands_predictor_agrees(case, tmp_path):
+    model, rows = case
+    save(model, tmp_path / "model")
+    predictor = load_predictor(tmp_path / "model")
+    outputs = predictor.predict_proba(rows) if hasattr(model, "classes_") else predictor.predict(rows)
+    assert_same(model, rows, outputs.reshape(len(rows), -1), predictor.predict(rows))

@@ -1,5 +1,7 @@
 """The `gradless` command. Commands import the library inside their bodies, so that --help is instant."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -48,10 +50,8 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends it with one message and exit code 2."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="backslashreplace"
-        )  # a name that the terminal cannot show is no failure
+    if arguments is None:
+        _prepare_process()
     try:
         with warnings_as_notes():
             app(arguments, prog_name="gradless")
@@ -63,6 +63,16 @@ def main(arguments: list[str] | None = None) -> None:
         if os.environ.get("GRADLESS_TRACEBACK"):
             raise
         _fail(str(error))
+
+
+def _prepare_process() -> None:
+    # Imports make many lasting objects, and searching them for garbage takes a fifth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    # Arrow's own allocator is no faster here, and reserves a gigabyte that counts against `ulimit -v`.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that cannot be shown is no failure
 
 
 def _fail(message: str) -> NoReturn:

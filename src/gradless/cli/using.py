@@ -33,10 +33,10 @@ def predict(
 
     from gradless.data.matching import open_for, read_inputs
     from gradless.data.sources import ReadOptions
-    from gradless.formats.model_file import load
+    from gradless.formats.model_file import load_predictor
     from gradless.formats.parts import predictions
 
-    model = load(model_file)
+    model = load_predictor(model_file)
     if proba and not hasattr(model, "classes_"):
         raise ValueError("--proba needs a classifier, and this model does regression.")
     reader = open_for(model.encoder_, getattr(model, "source_", {}), data, ReadOptions(**reading))
@@ -64,9 +64,9 @@ def evaluate(
 ) -> None:
     """Score a saved model on a table that holds the true values."""
     from gradless.cli.scores import describe_scores, read_labelled, score
-    from gradless.formats.model_file import load
+    from gradless.formats.model_file import load_predictor
 
-    model = load(model_file)
+    model = load_predictor(model_file)
     problem = read_labelled(model, data, target=target, **reading)
     note(*problem.notes)
     scores = score(model, problem.X, problem.y, problem.y)
@@ -112,9 +112,10 @@ def export(
     if test_vectors:
         check_output(test_vectors, [model_file, output])
 
-    from gradless.formats import c_header, export_onnx, load, vectors
+    from gradless.formats import c_header, export_onnx, vectors
+    from gradless.formats.model_file import load_predictor
 
-    model = load(model_file)
+    model = load_predictor(model_file)
     prefix = c_header.prefix(name or Path(output).stem)
     report: dict[str, Any] = {"file": output, "format": to, "test_vectors": test_vectors}
     rows = [("Wrote", output)]

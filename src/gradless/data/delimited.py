@@ -94,7 +94,9 @@ def _regular(text: str, delimiter: str) -> tuple[str, str]:
 
 def _detect(sample: str) -> str:
     present = [name for name, mark in DELIMITERS.items() if mark in sample]
-    present += list(_ALIGNED) if re.search(r"\S[ \t]+\S", sample) else []
+    lines = sample.split("\n")
+    if sum(len(line.split()) > 1 for line in lines) >= len(lines) / 2:
+        present += _ALIGNED
     if len(present) < 2:
         return present[0] if present else "comma"
 
@@ -111,7 +113,6 @@ def _detect(sample: str) -> str:
         return shape * types * priors.get(delimiter, 1.0)
 
     detector = ConsistencyDetector()
-    lines = sample.split("\n")
     body = "\n".join(lines[len(lines) // 4 : len(lines) - len(lines) // 8])  # clear of titles and notes
     # Spaces also occur inside cells, and so do commas, above all between digits.
     spaced = 1.0 if re.search(r"\d {2,}-?\d", body) else 0.4
@@ -130,7 +131,7 @@ def _parse(data: bytes, mark: str, width: int, form: str) -> Grid:
     quoted = b'"' in data
     table = pa.csv.read_csv(
         pa.BufferReader(data if data.endswith(b"\n") else data + b"\n"),
-        pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 23),
+        pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=max(1 << 20, 1000 * width)),
         pa.csv.ParseOptions(
             delimiter=mark, newlines_in_values=quoted, ignore_empty_lines=False, invalid_row_handler=set_aside
         ),

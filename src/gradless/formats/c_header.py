@@ -13,7 +13,6 @@ from gradless.data.cells import GAPS, is_date
 from gradless.data.scaling import INPUT_LIMIT
 from gradless.data.writing import PathLike, atomic_write
 from gradless.formats.parts import layers_of, target_names
-from gradless.network.activations import HUGE
 
 _INTEGERS = {"int8": "signed char", "int16": "short", "int32": "long"}
 _POINTER = 4  # bytes, on a 32-bit microcontroller
@@ -110,7 +109,7 @@ def render(template: str, path: PathLike, **values: Any) -> None:
         keep_trailing_newline=True,
     )
     environment.filters |= {"quoted": _string, "number": _number, "numbers": _numbers}
-    constants = {"version": __version__, "input_limit": INPUT_LIMIT, "huge": HUGE, "is_date": is_date}
+    constants = {"version": __version__, "limit": INPUT_LIMIT, "is_date": is_date}
     with atomic_write(path) as file:
         file.write(environment.get_template(template).render(**values, **constants).encode("ascii"))
 

@@ -2,8 +2,10 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -14,13 +16,13 @@ from gradless.data.cells import DATE_STYLES, EITHER_ORDER, NUMBER_STYLES
 from gradless.data.encoding import Category, Encoder, Number
 from gradless.data.scaling import Scaler
 from gradless.data.writing import PathLike, atomic_write
-from gradless.estimators import GradlessClassifier, GradlessRegressor
-from gradless.formats.parameters import restore_parameters, store_parameters
 from gradless.formats.parts import layers_of
-from gradless.network import Network
+from gradless.formats.predictor import ACTIVATIONS, Predictor
+
+if TYPE_CHECKING:
+    from gradless.estimators import GradlessClassifier, GradlessRegressor
 
 FORMAT_VERSION = 1
-Model = GradlessClassifier | GradlessRegressor
 
 _FACTS = ("alpha_", "loss_", "n_evals_", "n_iter_", "stop_reason_")
 _CURVES = ("loss_curve_", "validation_losses_", "validation_scores_")
@@ -29,6 +31,8 @@ _SCALER = ("offset", "scale", "fill", "low", "high")
 
 def save(model: Any, path: PathLike) -> None:
     """Write a fitted estimator. An older file at `path` is replaced only once the new one is whole."""
+    from gradless.formats.parameters import store_parameters
+
     layers, encoder = layers_of(model), model.encoder_
     tensors = {f"scaler.{name}": getattr(encoder.scaler, name) for name in _SCALER}
     for index, layer in enumerate(layers):
@@ -37,7 +41,7 @@ def save(model: Any, path: PathLike) -> None:
     curves = {name.removesuffix("_"): getattr(model, name) for name in _CURVES}
     tensors |= {name: np.array(curve, float) for name, curve in curves.items() if curve is not None}
     description = {
-        "task": "classification" if isinstance(model, GradlessClassifier) else "regression",
+        "task": "classification" if hasattr(model, "classes_") else "regression",
         "activation": model.activation_,
         "output": model.out_activation_,
         "weight_steps": [layer.step for layer in layers],
@@ -51,7 +55,7 @@ def save(model: Any, path: PathLike) -> None:
         "parameters": store_parameters(model),
         "source": getattr(model, "source_", None),
     }
-    if isinstance(model, GradlessClassifier):
+    if hasattr(model, "classes_"):
         description["classes"] = _store_classes(model.classes_)
     else:
         tensors |= {"target.scale": model.target_scale_, "target.offset": model.target_offset_}
@@ -66,8 +70,21 @@ def save(model: Any, path: PathLike) -> None:
         file.write(content)
 
 
-def load(path: PathLike) -> Model:
+def load(path: PathLike) -> "GradlessClassifier | GradlessRegressor":
     """Open a model file. A damaged, foreign, inconsistent or newer one raises a ValueError."""
+    from gradless.estimators import GradlessClassifier, GradlessRegressor
+    from gradless.formats.parameters import restore_parameters
+
+    fitted = vars(load_predictor(path))
+    model = GradlessClassifier() if "classes_" in fitted else GradlessRegressor()
+    with _consistent(path):
+        restore_parameters(model, fitted.pop("parameters"))
+    vars(model).update(fitted)
+    return model
+
+
+def load_predictor(path: PathLike) -> Predictor:
+    """Open a model file for prediction alone, which is far quicker to start."""
     Path(path).open("rb").close()  # for Python's own errors, which name the file
     try:
         with safe_open(os.fspath(path), "numpy") as file:
@@ -82,18 +99,21 @@ def load(path: PathLike) -> Model:
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
     except (SafetensorError, TypeError, AttributeError) as error:
         raise ValueError(f"{path} is not a gradless model, or is truncated or damaged ({error}).") from None
-    try:
+    with _consistent(path):
         return _restore(json.loads(metadata["model"]), tensors)
+
+
+@contextmanager
+def _consistent(path: PathLike) -> Iterator[None]:
+    try:
+        yield
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise ValueError(f"{path} is an inconsistent model file: {cause}.") from None
 
 
-def _restore(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Model:
-    model: Any = {"classification": GradlessClassifier, "regression": GradlessRegressor}[
-        description["task"]
-    ]()
-    restore_parameters(model, description["parameters"])
+def _restore(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Predictor:
+    model = Predictor(parameters=description["parameters"])
     model.encoder_ = encoder = _restore_encoder(description, tensors)
     model.n_features_in_ = encoder.n_columns
     if encoder.names:
@@ -110,10 +130,12 @@ def _restore(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Mod
         model.coefs_.append(_tensor(tensors, f"layers.{index}.weights", *sizes[-2:]) * (step or 1.0))
         model.intercepts_.append(_tensor(tensors, f"layers.{index}.biases", sizes[-1]))
     model.weight_steps_ = steps if all(steps) else None
-    model.activation_ = Network(sizes, description["activation"]).activation
+    model.activation_ = description["activation"]
+    _require(model.activation_ in ACTIVATIONS, "the activation is unknown")
+    _require(steps and all(sizes), "a layer is empty")
     model.out_activation_ = output = description["output"]
 
-    if isinstance(model, GradlessClassifier):
+    if description["task"] == "classification":
         model.classes_ = _restore_classes(description["classes"])
         count = len(model.classes_)
         outputs = {"softmax": count, "sigmoids": count, "logistic": 1 if count == 2 else None}

@@ -11,7 +11,6 @@ from gradless.data.encoding import Encoder
 from gradless.data.scaling import INPUT_LIMIT
 from gradless.data.writing import PathLike, atomic_write
 from gradless.formats.parts import layers_of, target_names
-from gradless.network.activations import HUGE
 
 _OPSET, _ML_OPSET, _IR_VERSION = 13, 2, 7  # old enough for any runtime since 2020
 
@@ -88,7 +87,7 @@ def _activate(graph: "_Graph", activation: str, signal: str) -> str:
     if activation == "step":
         return graph.cast(graph.add("Greater", signal, np.float32(0)), np.float32)
     if activation in ("relu", "identity"):
-        return graph.add("Clip", signal, np.float32(0 if activation == "relu" else -HUGE), np.float32(HUGE))
+        return graph.add("Clip", signal, np.float32(0 if activation == "relu" else -INPUT_LIMIT), np.float32(INPUT_LIMIT))
     return graph.add({"tanh": "Tanh", "logistic": "Sigmoid"}[activation], signal)
 
 

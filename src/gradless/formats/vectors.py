@@ -8,6 +8,7 @@ import pandas as pd
 from gradless.data.writing import PathLike, atomic_write, write_csv
 from gradless.formats.c_header import real_type, render
 from gradless.formats.parts import predictions
+from gradless.formats.predictor import layer_sums
 
 N_ROWS = 16
 TOLERANCE = 1e-4  # of a probability, or of a target's spread
@@ -74,8 +75,6 @@ def _margins(model: Any, rows: pd.DataFrame) -> np.ndarray:
         ranked = np.sort(model.predict_proba(rows), axis=1)
         margins = ranked[:, -1] - ranked[:, -2]
     if model.activation_ == "step":
-        signal = model.encoder_.transform(rows)
-        for weights, biases in zip(model.coefs_[:-1], model.intercepts_[:-1], strict=True):
-            sums = signal @ weights + biases
-            margins, signal = np.minimum(margins, np.abs(sums).min(axis=1)), sums > 0
+        *hidden, _ = layer_sums(model, model.encoder_.transform(rows))
+        margins = np.min([margins, *(np.abs(sums).min(axis=0) for sums in hidden)], axis=0)
     return margins
