@@ -12,13 +12,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gradless.data.writing import atomic_write, write_csv
+
 GRADLESS = str(Path(sys.executable).with_name("gradless"))
 IMPORTS = [sys.executable, "-c", "import sklearn.neural_network, pandas, numba"]
 # pandas is handed the predictions, so it pays only for reading the table and writing the same output.
 PANDAS = """
-import sys, numpy as np, pandas as pd
+import numpy as np, pandas as pd
 table = pd.read_csv("large.csv")
-pd.DataFrame({"prediction": np.array(["no", "yes"], object)[np.load("codes.npy")]}).to_csv("peer.csv", index=False)
+labels = np.array(["no", "yes"], object)[np.load("codes.npy")]
+pd.DataFrame({"prediction": labels}).to_csv("peer.csv", index=False)
 """
 OVERSIZED = [
     "train iris --hidden 100000,100000",
@@ -62,8 +65,6 @@ class Stopwatch:
 
 
 def write_table(path, rows, numbers, texts):
-    from gradless.data.writing import atomic_write, write_csv
-
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(rows, numbers)).round(4)).add_prefix("x")
     label = np.where(table["x0"] + table["x1"] > 0, "yes", "no")

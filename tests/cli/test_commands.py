@@ -129,7 +129,8 @@ def test_every_parameter_that_can_be_typed_has_a_flag():
 
 
 def test_flags_reach_the_estimator(run):
-    flags = "--hidden 5,3 --scaling none --alpha 0.5 --class-weight SETOSA=2 --cost-matrix 0,1,1;1,0,1;5,5,0 --max-evals 77"
+    flags = "--hidden 5,3 --scaling none --alpha 0.5 --class-weight SETOSA=2"
+    flags += " --cost-matrix 0,1,1;1,0,1;5,5,0 --max-evals 77"
     assert run(f"train iris {flags} --method random -o m --json").json()["evaluations"] == 77
     expected = {
         "hidden_layer_sizes": (5, 3),

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from gradless.data.encoding import MAX_CATEGORIES, DataWarning, Encoder
+from gradless.data.columns import MAX_CATEGORIES
+from gradless.data.encoding import DataWarning, Encoder
 
 RNG = np.random.default_rng(0)
 

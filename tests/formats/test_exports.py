@@ -97,7 +97,10 @@ def test_gcc_agrees_and_the_test_vectors_pass(case, tmp_path):
         #include "m.h"
         #include "check.h"
         void show(const char *label) {{ while (*label) printf("%02x", (unsigned char)*label++); }}
-        void finish(m_real *out) {{ for (int k = 0; k < M_N_OUTPUTS; k++) printf(" %.17g", (double)out[k]); puts(""); }}
+        void finish(m_real *out) {{
+            for (int k = 0; k < M_N_OUTPUTS; k++) printf(" %.17g", (double)out[k]);
+            puts("");
+        }}
         int main(void) {{ m_real out[M_N_OUTPUTS]; {calls} return m_check(); }}
         """,
     ).splitlines()
@@ -119,7 +122,8 @@ def test_a_three_level_iris_model_fits_in_2_kb_as_the_estimate_says(tiny, tmp_pa
     footprint = export_c(tiny, tmp_path / "3 irises.h")
     (tmp_path / "use.c").write_text(
         '#include "3 irises.h"\n'
-        "const char *use(const float *x, float *p) { return model_3_irises_label(model_3_irises_predict(x, 0, p)); }\n"
+        "const char *use(const float *x, float *p)\n"
+        "{ return model_3_irises_label(model_3_irises_predict(x, 0, p)); }\n"
     )
     subprocess.run([*GCC, "-Os", "-c", "use.c"], cwd=tmp_path, check=True)
     size = int(subprocess.check_output(["size", "use.o"], cwd=tmp_path).split()[9])
@@ -140,7 +144,8 @@ def test_the_test_vectors_catch_a_wrong_model(tiny, tmp_path):
     export_c(tiny, header := tmp_path / "m.h")
     write_c_vectors(tiny, tmp_path / "check.h", "m")
     header.write_text(header.read_text().replace("z * step", "z * step * 1.01f"))
-    source = '#include <stdio.h>\n#include "m.h"\n#include "check.h"\nint main(void) { printf("%d", m_check()); }\n'
+    source = '#include <stdio.h>\n#include "m.h"\n#include "check.h"\n'
+    source += 'int main(void) { printf("%d", m_check()); }\n'
     assert int(run_c(tmp_path, source)) > 8
 
 

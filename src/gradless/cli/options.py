@@ -106,7 +106,8 @@ def estimator_options(
     loss: Annotated[
         str | None,
         flag(
-            "For classes: log (default), squared, rms, error-rate, balanced-error, f1, macro-f1, cost. For quantities: squared (default), rms, absolute, quantile.",
+            "For classes: log (default), squared, rms, error-rate, balanced-error, f1, macro-f1, cost. "
+            "For quantities: squared (default), rms, absolute, quantile.",
             "NAME",
         ),
     ] = None,

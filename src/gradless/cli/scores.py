@@ -66,7 +66,8 @@ def _score_quantities(truth: pd.DataFrame, predicted: np.ndarray, reference: pd.
 def describe_scores(scores: dict[str, Any]) -> str:
     rows = count(scores["rows"], "row")
     if "accuracy" in scores:
-        return f"accuracy {scores['accuracy']:.1%} on {rows} (majority-class baseline {scores['baseline_accuracy']:.1%})"
+        baseline = scores["baseline_accuracy"]
+        return f"accuracy {scores['accuracy']:.1%} on {rows} (majority-class baseline {baseline:.1%})"
     several = len(scores["targets"]) > 1
     errors = "; ".join(
         f"{target['name']} RMSE {target['rmse']:.4g} (baseline of the mean {target['baseline_rmse']:.4g})"

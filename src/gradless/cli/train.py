@@ -30,7 +30,7 @@ def train(
     hidden: Annotated[
         list[str] | None,
         flag(
-            "Hidden layers, such as 16,8. Given several, as 4/8/16 or by repeating the flag, the best is chosen.",
+            "Hidden layers, such as 16,8. Among several (4/8/16, or the flag repeated) the best wins.",
             "SIZES",
             "--hidden",
         ),

@@ -101,8 +101,9 @@ class Training:
             raise typer.Exit(128 + self.signal)
 
     def _stop(self, number: int, _: Any) -> None:
-        self.signal = number
-        if not self.searching:
+        """The first signal lets a search end in good order. Any other breaks off at once."""
+        is_repeat, self.signal = self.signal, number
+        if is_repeat or not self.searching:
             raise KeyboardInterrupt
 
     def _fit(self, model: Any, X: Any, y: Any, title: str) -> None:
@@ -192,16 +193,11 @@ def _print_report(report: dict[str, Any]) -> None:
     task = (
         "regression" if classes is None else f"classification, {len(classes)} classes ({listing(classes, 8)})"
     )
+    size, shape = count(report["rows"], "row"), "-".join(map(str, report["layers"]))
     rows = [
-        (
-            "Data",
-            f"{report['data']}: {count(report['rows'], 'row')}, {' and '.join(columns)} ({report['format']})",
-        ),
+        ("Data", f"{report['data']}: {size}, {' and '.join(columns)} ({report['format']})"),
         ("Target", f"{listing(report['targets'])}: {task}"),
-        (
-            "Network",
-            f"{'-'.join(map(str, report['layers']))}, {report['activation']}, {count(report['weights'], 'weight')}",
-        ),
+        ("Network", f"{shape}, {report['activation']}, {count(report['weights'], 'weight')}"),
     ]
     if scores := report["hidden_scores"]:
         rows.append(
@@ -212,4 +208,4 @@ def _print_report(report: dict[str, Any]) -> None:
     rows.append(("Training loss", f"{report['loss']:.4g} ({report['loss_name']})"))
     if held_out := report["held_out"]:
         rows.append(("Held out", describe_scores(held_out)))
-    print_rows([*rows, ("Saved", f"{report['model']}, fitted on all {count(report['rows'], 'row')}")])
+    print_rows([*rows, ("Saved", f"{report['model']}, fitted on all {size}")])

@@ -20,7 +20,7 @@ def parse_literal(text: str) -> Any:
 
 def parse_hidden(texts: Iterable[str] | None) -> list[tuple[int, ...]]:
     """The shapes to choose among: "16,8" is one network of two layers, and "4/8/16" is three networks."""
-    shapes = []
+    shapes: list[tuple[int, ...]] = []
     for shape in (part.strip() for text in texts or () for part in re.split("[/;]", text)):
         if shape.lower() in ("0", "none"):
             shapes.append(())

@@ -64,7 +64,7 @@ def _by_position(text: str) -> Grid | None:
 
     def is_fragment(start: int, end: int) -> bool:
         """One word of "net price" has no cells under it, and one word of "New York" has no name above it."""
-        name, *cells = ink[:, start:end].any(axis=1)
+        name, *cells = ink[:, start:end].max(axis=1)
         return not any(cells) if name else not all(cells)
 
     spans = [edges[0]]
@@ -79,7 +79,7 @@ def _by_position(text: str) -> Grid | None:
 
 
 def _regular(text: str, delimiter: str) -> tuple[str, str]:
-    """Rewrite text so that one character parts its cells and a quote opens one. Return it and that character."""
+    """Rewrite text as standard CSV, and return it with the character that now parts its cells."""
     if delimiter in _ALIGNED:
         cells = _ALIGNED[delimiter].findall
         return "\n".join("\t".join(cells(line)) for line in text.split("\n")), "\t"
@@ -153,7 +153,7 @@ def _put_back(grid: Grid, odd: dict[int, list[str]]) -> Grid:
     order = np.argsort(np.argsort(is_odd, kind="stable"))
     columns = []
     for position in range(max(len(grid.columns), len(extra.columns))):
-        chunks = []
+        chunks: list[pa.Array] = []
         for part in (grid, extra):
             chunks += (
                 part.columns[position].chunks

@@ -4,23 +4,18 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from gradless.data.cells import DATE_STYLES, EITHER_ORDER, GAPS, Cells, is_date, loosely, seconds, spell
-from gradless.data.identifiers import MAX_COMMON_CATEGORIES, is_free_text, is_named_identifier
+from gradless.data.columns import DataWarning, codes_of, levels_of, style_of, values_of
+from gradless.data.identifiers import is_named_identifier, suggests_identifier
 from gradless.data.scaling import Columns, InfiniteValue, Scaler
 
-MAX_CATEGORIES = 10_000
 MAX_ENCODED_BYTES = 32 * 2**30
 
-Table = pd.DataFrame | np.ndarray
-
-
-class DataWarning(UserWarning):
-    """A column was left out, or a category was not seen in training."""
+Table: TypeAlias = pd.DataFrame | np.ndarray
 
 
 class Number(NamedTuple):
@@ -59,10 +54,13 @@ class Encoder:
             X, sample_weight = X[sample_weight > 0], sample_weight[sample_weight > 0]
         forced, dropped = (_positions(chosen, names, X.shape[1]) for chosen in (categorical, drop))
         if not forced and not dropped and _is_plain(X, names):
-            numbers, categories = _plain_numbers(X), []
+            numbers = [Number(position) for position in range(X.shape[1])]
+            categories: list[Category] = []
             columns = _select(X, names, numbers)
         else:
             numbers, categories, columns = _examine(X, names, forced, dropped)
+        if styles := _recorded_styles(X, names):
+            numbers = [Number(position, styles.get(position, style)) for position, style in numbers]
         if not numbers and not categories:
             raise ValueError("No column is left to learn from: all are dropped, identifiers or free text.")
         try:
@@ -78,7 +76,7 @@ class Encoder:
     @cached_property
     def used(self) -> list[int]:
         """The positions of the columns that reach the network."""
-        return sorted(column.position for column in (*self.numbers, *self.categories))
+        return sorted(position for position, _ in (*self.numbers, *self.categories))
 
     def name(self, position: int) -> str:
         """A column's name. Unnamed columns are called as in a file with no header."""
@@ -99,7 +97,7 @@ class Encoder:
             raise _infinity_error(error, self.names, self.numbers) from None
         start = self.scaler.n_inputs
         for position, levels in self.categories:
-            codes = _codes(_name(self.names, position), _column(X, position), levels)
+            codes = codes_of(_name(self.names, position), _column(X, position), levels)
             known = np.flatnonzero(codes >= 0)
             out[start + codes[known], known] = 1.0
             start += len(levels)
@@ -112,7 +110,7 @@ class Encoder:
                 raise ValueError(
                     f"Columns that the model needs are missing: {', '.join(map(repr, missing))}."
                 )
-            return X.reindex(columns=self.names)  # type: ignore[union-attr]
+            return pd.DataFrame(X).reindex(columns=self.names)
         if X.shape[1] != self.n_columns:
             raise ValueError(f"X has {X.shape[1]} features, but the model expects {self.n_columns}.")
         return X
@@ -156,18 +154,15 @@ def _is_plain(X: Table, names: tuple[str, ...] | None) -> bool:
     """Whether every column is a number, with no need to look at them one by one."""
     if isinstance(X, np.ndarray):
         return X.dtype.kind in "biuf"
-    kinds = "bf" if names else "biuf"  # named whole numbers may be ids
-    return all(isinstance(dtype, np.dtype) and dtype.kind in kinds for dtype in X.dtypes.tolist())
+    if names and any(map(suggests_identifier, names)):
+        return False
+    return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in X.dtypes.tolist())
 
 
-def _plain_numbers(X: Table) -> list[Number]:
-    return [_number(X, position, "decimal-point") for position in range(X.shape[1])]
-
-
-def _number(X: Table, position: int, style: str) -> Number:
+def _recorded_styles(X: Table, names: tuple[str, ...] | None) -> dict[int, str]:
     """`read_table` records how the file wrote each column, and the model remembers it."""
-    styles = None if isinstance(X, np.ndarray) else X.attrs.get("styles")
-    return Number(position, styles.get(X.columns[position], style) if styles else style)  # type: ignore[union-attr]
+    styles = getattr(X, "attrs", {}).get("styles", {})
+    return {position: styles[name] for position, name in enumerate(names or ()) if name in styles}
 
 
 def _examine(
@@ -176,63 +171,19 @@ def _examine(
     numbers, categories, columns = [], [], []
     for position in sorted(set(range(X.shape[1])) - dropped):
         name, column = _name(names, position), _column(X, position)
-        style = None if position in forced else _style(name, column)
+        style = None if position in forced else style_of(name, column)
         if style is None:
-            if levels := _levels(name, column, position in forced):
+            if levels := levels_of(name, column, position in forced):
                 categories.append(Category(position, levels))
             continue
-        values = _values(name, column, style)
+        values = values_of(name, column, style)
         if names and column.dtype.kind in "iu" and X.shape[1] > 1 and is_named_identifier(name, values):
             message = f"Column {name!r} is left out: it is an identifier. To keep it, convert it to float."
             warnings.warn(message, DataWarning, stacklevel=2)
             continue
-        numbers.append(_number(X, position, style))
+        numbers.append(Number(position, style))
         columns.append(values)
     return numbers, categories, columns
-
-
-def _contents(column: pd.Series) -> str:
-    """One of "numbers", "dates" and "text"."""
-    if column.dtype.kind == "c":
-        raise ValueError("Complex data not supported.")
-    if column.dtype.kind != "O":
-        return {"M": "dates", "S": "text", "U": "text"}.get(column.dtype.kind, "numbers")
-    found = pd.api.types.infer_dtype(column)
-    if found in ("date", "datetime", "datetime64"):
-        return "dates"
-    if found.startswith("mixed") and not any(isinstance(cell, str) for cell in column):
-        return "numbers"
-    return "numbers" if found in ("floating", "integer", "decimal", "boolean", "empty") else "text"
-
-
-def _style(name: Any, column: pd.Series) -> str | None:
-    """How a column of numbers or dates is written, or None for one of categories."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return None
-    contents = _contents(column)
-    if contents != "text":
-        return EITHER_ORDER if contents == "dates" else "decimal-point"
-    styles = Cells.of(name, column).styles
-    return EITHER_ORDER if styles == DATE_STYLES else styles[0] if styles else None
-
-
-def _values(name: Any, column: pd.Series, style: str) -> np.ndarray:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return column.to_numpy()
-    contents = _contents(column)
-    if contents == "text":
-        cells = Cells.of(name, column)
-        alike = [other for other in cells.styles if is_date(other) == is_date(style)]
-        if len(alike) == 1:
-            return cells.parse(alike[0])
-        if style == EITHER_ORDER and (doubt := cells.first_doubt(DATE_STYLES)) is not None:
-            raise ValueError(f"{cells.where(doubt)} may be day-first or month-first. Use pandas.to_datetime.")
-        return cells.parse(style)
-    if contents == "dates":
-        return seconds(column)
-    if column.dtype.kind == "m":
-        column = column.dt.total_seconds()
-    return column.to_numpy(np.float64, na_value=np.nan)
 
 
 def _select(X: Table, names: tuple[str, ...] | None, numbers: Iterable[Number]) -> Columns:
@@ -243,54 +194,7 @@ def _select(X: Table, names: tuple[str, ...] | None, numbers: Iterable[Number]) 
                 return X.T
         elif X.size < 1_000_000 and _is_plain(X, None):
             return X.to_numpy(np.float64).T
-    return [_values(_name(names, position), _column(X, position), style) for position, style in numbers]
-
-
-def _words(column: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """Each row's index into a list of spellings, in which "" is a gap."""
-    codes, values = pd.factorize(column)
-    words = ["" if word in GAPS else word for word in map(spell, values.tolist())]
-    return np.where(codes < 0, len(words), codes), [*words, ""]
-
-
-def _levels(name: Any, column: pd.Series, forced: bool) -> tuple[str, ...]:
-    codes, words = _words(column)
-    counts = pd.Series(np.bincount(codes, minlength=len(words))).groupby(words).sum()
-    counts = counts[counts > 0]
-    if forced and len(counts) > MAX_CATEGORIES:
-        raise ValueError(
-            f"Column {name!r} has {len(counts):,} categories, and the limit is {MAX_CATEGORIES:,}. "
-            "Merge the rare ones, or drop the column."
-        )
-    if forced:
-        return tuple(counts.index)
-    if is_free_text(counts.drop("", errors="ignore").to_numpy()):
-        message = f"Column {name!r} is left out: it is an identifier or free text. `categorical` overrules."
-        warnings.warn(message, DataWarning, stacklevel=2)
-        return ()
-    if len(counts) > MAX_COMMON_CATEGORIES:
-        message = (
-            f"Column {name!r} has {len(counts):,} categories: the {MAX_COMMON_CATEGORIES} commonest are used."
-        )
-        warnings.warn(message, DataWarning, stacklevel=2)
-    return tuple(sorted(counts.nlargest(MAX_COMMON_CATEGORIES).index))
-
-
-def _codes(name: Any, column: pd.Series, levels: tuple[str, ...]) -> np.ndarray:
-    """Each row's level, or -1. A spelling that is no level may match one loosely."""
-    rows, words = _words(column)
-    index = {loosely(level): code for code, level in reversed(list(enumerate(levels)))}
-    exact = {level: code for code, level in enumerate(levels)}
-    codes = np.array([exact[word] if word in exact else index.get(loosely(word), -1) for word in words])
-    unseen = ((codes < 0) & np.array([word != "" for word in words]))[rows]
-    if unseen.any():
-        warnings.warn(
-            f"Column {name!r}: {unseen.sum():,} of {len(rows):,} rows hold a category that the model has not "
-            f"seen, such as {words[rows[unseen.argmax()]][:40]!r}, and it is treated as unknown.",
-            DataWarning,
-            stacklevel=2,
-        )
-    return codes[rows]
+    return [values_of(_name(names, position), _column(X, position), style) for position, style in numbers]
 
 
 def _infinity_error(error: InfiniteValue, names: tuple[str, ...] | None, numbers: Any) -> ValueError:

@@ -1,5 +1,6 @@
 """Recognising columns that name rows instead of describing them."""
 
+import functools
 import re
 from typing import Any
 
@@ -21,12 +22,16 @@ def _words(name: Any) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)))).lower()
 
 
+@functools.lru_cache(4096)
+def suggests_identifier(name: str) -> bool:
+    return bool(_SURELY.search(_words(name)) or _PERHAPS.search(_words(name)))
+
+
 def is_named_identifier(name: Any, values: np.ndarray) -> bool:
     """Whether whole numbers are ids, as the column's name suggests and their variety bears out."""
-    words = _words(name)
-    surely = _SURELY.search(words)
-    if not (surely or _PERHAPS.search(words)):
+    if not suggests_identifier(name):
         return False
+    surely = _SURELY.search(_words(name))
     distinct = len(np.unique(values))
     return distinct >= max(5, 0.95 * len(values)) or bool(
         surely and distinct > min(100, len(values) / 10 + 10)

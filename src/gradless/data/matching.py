@@ -47,7 +47,7 @@ def open_for(encoder: Encoder, source: dict[str, Any], path: PathLike, options: 
 
 
 def _name_by_position(table: RawTable, names: Sequence[str], source: dict[str, Any]) -> None:
-    """Without names on both sides, a file must be laid out like the training file, with or without targets."""
+    """Without names on both sides, a file must be laid out as in training, with or without targets."""
     targets = source.get("targets") or ["target"]
     whole = source.get("columns") or [*names, *targets]
     for layout in (whole, [name for name in whole if name not in targets], names):

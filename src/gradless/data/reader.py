@@ -27,7 +27,7 @@ from gradless.data.writing import PathLike
 def read_table(path: PathLike, *, text: Collection[str] = (), **options: Any) -> pd.DataFrame:
     """Read delimited or aligned text, a workbook, Parquet or ARFF, as people really save them.
 
-    Columns come back as numbers, dates or text. Those named in `text`, and codes such as 007, stay as written.
+    Columns come back as numbers, dates or text. Those named in `text`, and codes like 007, stay as written.
     The options are `sheet`, `delimiter`, `decimal`, `dates`, `header`, `skip_rows`, `encoding` and `missing`.
     `attrs["notes"]` lists what was skipped. An ambiguous file raises a ValueError that names the option.
     """
@@ -98,7 +98,7 @@ class Reader:
         return pd.Series(self.cells[name].parse(self.styles[name]), name=name, copy=False)
 
     def words(self, name: str, *, labels: bool = False) -> pd.Series:
-        """A column of categories, each in its commonest spelling. Only blanks, ? and --missing words are gaps."""
+        """Categories, each in its commonest spelling. Only blanks, ? and --missing words are gaps."""
         cells = self.cells[name]
         coded = cells.text.dictionary_encode()
         words, codes = coded.dictionary.to_pylist(), coded.indices.to_numpy()
@@ -112,7 +112,7 @@ class Reader:
         return pd.Series(pd.Categorical.from_codes(recode[codes], levels), name=name)
 
     def attrs(self) -> dict[str, Any]:
-        """For a frame, from which the encoder learns the styles. pandas copies this often, so it is kept small."""
+        """For a frame, from which the encoder learns the styles. Kept small, as pandas copies it often."""
         styles = {name: style for name, style in self.styles.items() if style != "decimal-point"}
         return {"styles": styles} if styles else {}
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 SCALINGS = ("standard", "min-max", None)
-# Inputs are clipped here, as the network clips its signals, so that no finite cell can overflow a float32 network.
+# Inputs are clipped here, as a network's signals are, so that no finite cell can overflow float32.
 INPUT_LIMIT = 1e15
 
 Columns = np.ndarray | list[np.ndarray]  # one row, or one array, for each column

@@ -98,7 +98,7 @@ def key_by_label(typed: dict[str, Any], y: pd.Series) -> dict[Any, Any]:
 
 def _marks_gaps(reader: Reader, name: str, word: str, counts: pd.Series) -> bool:
     """NA is a class, unless the other labels are numbers, or it is rare and marks gaps in other columns."""
-    if reader.cells[name].styles:
+    if reader.cells[name].styles and not reader.cells[name].gaps.all():
         return True
     rare = counts[word] < min(counts.sum() / 10, counts.drop(word).min() / 2)
     return rare and any(cells.styles and cells.among([word]).any() for cells in reader.cells.values())
@@ -143,7 +143,7 @@ def _flaw(reader: Reader, name: str, task: str | None) -> str | None:
         return "regression needs numbers, and it holds words"
     counts = reader.words(name, labels=True).value_counts().to_numpy()
     if len(counts) > max(_FEW, counts.sum() / 2) or (is_free_text(counts) and counts.max() == 1):
-        return f"with {len(counts):,} different values in {counts.sum():,} rows, it is an identifier or free text"
+        return f"it is an identifier or free text ({len(counts):,} values in {counts.sum():,} rows)"
     if len(counts) > MAX_CLASSES:
         return f"it has {len(counts):,} classes, and the limit is {MAX_CLASSES:,}"
     return None

@@ -3,18 +3,19 @@
 import re
 import textwrap
 from collections.abc import Iterable
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gradless import __version__
 from gradless.data.cells import GAPS, is_date
 from gradless.data.scaling import INPUT_LIMIT
 from gradless.data.writing import PathLike, atomic_write
-from gradless.formats.parts import layers_of, target_names
+from gradless.formats.parts import Layer, layers_of, target_names
 
 _INTEGERS = {"int8": "signed char", "int16": "short", "int32": "long"}
+_BYTES = {"signed char": 1, "short": 2, "long": 4, "float": 4, "double": 8}
 _POINTER = 4  # bytes, on a 32-bit microcontroller
 
 
@@ -54,22 +55,24 @@ def export_c(model: Any, path: PathLike, name: str | None = None) -> Footprint:
         buffers=buffers,
         weight_type=_weight_type(layers),
     )
+    return _footprint(model, layers, [*labels, *(word for word, _ in words)], buffers)
 
-    real_bytes, weight_bytes = np.dtype((real == "double" and float) or np.float32).itemsize, 4
-    if all(layer.step for layer in layers):
-        weight_bytes = max(layer.weights.itemsize for layer in layers)
-    outputs = len(labels) or sizes[-1]
-    constants = sum(weight_bytes * layer.weights.size + 4 * len(layer.biases) for layer in layers)
-    constants += real_bytes * (3 * len(encoder.numbers) + (0 if labels else 2 * outputs)) + 4 * len(
-        encoder.scaler.flagged
+
+def _footprint(model: Any, layers: list[Layer], strings: list[str], buffers: list[int]) -> Footprint:
+    encoder, classes = model.encoder_, len(getattr(model, "classes_", ()))
+    numbers, texts, targets = (
+        len(encoder.numbers),
+        len(encoder.categories),
+        0 if classes else len(layers[-1].biases),
     )
-    constants += sum(len(text.encode()) + 1 + _POINTER for text in (*labels, *(word for word, _ in words)))
-    constants += 4 * len(words)
-    code = 500 + 50 * len(layers) + (200 + 60 * len(encoder.categories) if words else 0)
-    ram = (
-        4 * sum(buffers) + real_bytes * (len(encoder.numbers) + outputs) + _POINTER * len(encoder.categories)
+    real, weight = _BYTES[real_type(model)], _BYTES[_weight_type(layers)]
+    constants = sum(weight * layer.weights.size + 4 * len(layer.biases) for layer in layers)
+    constants += real * (3 * numbers + 2 * targets) + 4 * len(encoder.scaler.flagged)
+    constants += sum(len(text.encode()) + 1 + _POINTER for text in strings) + 4 * (len(strings) - classes)
+    code = 500 + 50 * len(layers) + (200 + 60 * texts if texts else 0)
+    return Footprint(
+        constants, code, 4 * sum(buffers) + real * (numbers + classes + targets) + _POINTER * texts
     )
-    return Footprint(constants, code, ram)
 
 
 def prefix(name: str) -> str:
@@ -88,7 +91,7 @@ def real_type(model: Any) -> str:
     return "float" if in_range and (np.abs(offset * scale) < 50).all() else "double"
 
 
-def _weight_type(layers: list[Any]) -> str:
+def _weight_type(layers: list[Layer]) -> str:
     if all(layer.step for layer in layers):
         return _INTEGERS[np.result_type(*(layer.weights for layer in layers)).name]
     return "float"
@@ -109,7 +112,7 @@ def render(template: str, path: PathLike, **values: Any) -> None:
         keep_trailing_newline=True,
     )
     environment.filters |= {"quoted": _string, "number": _number, "numbers": _numbers}
-    constants = {"version": __version__, "limit": INPUT_LIMIT, "is_date": is_date}
+    constants = {"version": version("gradless"), "limit": INPUT_LIMIT, "is_date": is_date}
     with atomic_write(path) as file:
         file.write(environment.get_template(template).render(**values, **constants).encode("ascii"))
 

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,6 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save as to_bytes
 
-from gradless import __version__
 from gradless.data.cells import DATE_STYLES, EITHER_ORDER, NUMBER_STYLES
 from gradless.data.encoding import Category, Encoder, Number
 from gradless.data.scaling import Scaler
@@ -62,7 +62,7 @@ def save(model: Any, path: PathLike) -> None:
     metadata = {
         "format": "gradless",
         "format_version": str(FORMAT_VERSION),
-        "written_by": __version__,
+        "written_by": version("gradless"),
         "model": json.dumps(description, default=lambda value: value.tolist()),
     }
     content = to_bytes({name: np.ascontiguousarray(array) for name, array in tensors.items()}, metadata)
@@ -79,7 +79,7 @@ def load(path: PathLike) -> "GradlessClassifier | GradlessRegressor":
     model = GradlessClassifier() if "classes_" in fitted else GradlessRegressor()
     with _consistent(path):
         restore_parameters(model, fitted.pop("parameters"))
-    vars(model).update(fitted)
+    model.__dict__ |= fitted
     return model
 
 
@@ -91,9 +91,9 @@ def load_predictor(path: PathLike) -> Predictor:
             metadata = file.metadata() or {}
             if metadata.get("format") != "gradless":
                 raise ValueError(f"{path} is a safetensors file, but not a gradless model.")
-            if (version := metadata.get("format_version")) != str(FORMAT_VERSION):
+            if (found := metadata.get("format_version")) != str(FORMAT_VERSION):
                 raise ValueError(
-                    f"{path} has format version {version}, and this release reads up to version "
+                    f"{path} has format version {found}, and this release reads up to version "
                     f"{FORMAT_VERSION}. A newer gradless may open it."
                 )
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
@@ -175,7 +175,7 @@ def _restore_encoder(description: dict[str, Any], tensors: dict[str, np.ndarray]
     _require(isinstance(width, int) and 0 < width <= 10**7, "the number of columns is out of range")
     _require(names is None or (_are_text(names) and len(names) == width), "the names do not fit the columns")
     _require(
-        _are_positions([column.position for column in (*numbers, *categories)], width),
+        _are_positions([position for position, _ in (*numbers, *categories)], width),
         "a column is misplaced",
     )
     _require(

@@ -1,11 +1,11 @@
 """Export to ONNX: the input encoding, the network and the labels in one graph."""
 
 import json
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
-from gradless import __version__
 from gradless.data.cells import GAPS
 from gradless.data.encoding import Encoder
 from gradless.data.scaling import INPUT_LIMIT
@@ -87,7 +87,9 @@ def _activate(graph: "_Graph", activation: str, signal: str) -> str:
     if activation == "step":
         return graph.cast(graph.add("Greater", signal, np.float32(0)), np.float32)
     if activation in ("relu", "identity"):
-        return graph.add("Clip", signal, np.float32(0 if activation == "relu" else -INPUT_LIMIT), np.float32(INPUT_LIMIT))
+        return graph.add(
+            "Clip", signal, np.float32(0 if activation == "relu" else -INPUT_LIMIT), np.float32(INPUT_LIMIT)
+        )
     return graph.add({"tanh": "Tanh", "logistic": "Sigmoid"}[activation], signal)
 
 
@@ -145,7 +147,7 @@ class _Graph:
             opset_imports=opsets,
             ir_version=_IR_VERSION,
             producer_name="gradless",
-            producer_version=__version__,
+            producer_version=version("gradless"),
         )
         helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
         self.onnx.checker.check_model(model)

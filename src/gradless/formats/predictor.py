@@ -1,6 +1,7 @@
 """A saved model that can only predict, in plain NumPy.
 
-Importing scikit-learn and Numba takes longer than reading a million rows, so the commands that merely use a model do without them.
+Importing scikit-learn and Numba takes longer than reading a million rows, so the commands that merely use a
+model do without them.
 """
 
 from collections.abc import Callable, Iterator
@@ -41,7 +42,9 @@ class Predictor(SimpleNamespace):
         """A row for each target or class. A single logit is set against zero."""
         step = max(256, 2**17 // max(map(len, self.coefs_)))  # rows whose signals fit in the cache
         inputs = self.encoder_.transform(X)
-        parts = [list(layer_sums(self, inputs[start : start + step]))[-1] for start in range(0, len(inputs), step)]
+        parts = [
+            list(layer_sums(self, inputs[start : start + step]))[-1] for start in range(0, len(inputs), step)
+        ]
         outputs = np.concatenate(parts, axis=1)
         return np.vstack([np.zeros_like(outputs), outputs]) if self.out_activation_ == "logistic" else outputs
 
