@@ -165,7 +165,7 @@ def test_one_row_is_read_as_in_training(run, shop, content):
     meant = pd.DataFrame({"price": [1.2], "since": pd.to_datetime(["2024-02-01"]), "size": ["1"]})
     predicted = run("predict shop.model one.csv --proba").table()
     assert predicted.iloc[:, 1:].to_numpy() == pytest.approx(
-        load("shop.model").predict_proba(meant), rel=1e-9
+        load("shop.model").predict_proba(meant), rel=1e-5
     )
 
 

@@ -35,7 +35,7 @@ class Grid(NamedTuple):
 def split(text: str, delimiter: str | None) -> Grid:
     """`delimiter` is one character, a name from DELIMITERS, "space", "spaces", or None to detect it."""
     if "\r" in text:
-        text = re.sub(r"\r+\n|\r", "\n", text)
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     lines = [line for line in text[:200_000].split("\n") if line.strip()]
     sample = "\n".join(lines[: max(1, min(_SAMPLE_LINES, len(lines) - (len(text) > 200_000)))])
     names = {mark: name for name, mark in DELIMITERS.items()} | {" ": "space", "\\t": "tab"}
@@ -97,6 +97,14 @@ def _detect(sample: str) -> str:
     lines = sample.split("\n")
     if sum(len(line.split()) > 1 for line in lines) >= len(lines) / 2:
         present += _ALIGNED
+    # A mark that is as frequent in every line, and cannot be part of a number, leaves nothing to score.
+    even = [
+        name
+        for name, mark in DELIMITERS.items()
+        if mark in lines[0] and len({line.count(mark) for line in lines}) == 1
+    ]
+    if len(even) == 1 and re.search(rf"[^\W\d]{re.escape(DELIMITERS[even[0]])}", lines[0]):
+        return even[0]
     if len(present) < 2:
         return present[0] if present else "comma"
 

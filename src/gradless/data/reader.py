@@ -133,12 +133,13 @@ class Reader:
             return "decimal-point"
         if option := self.options.dates if dated else self.options.decimal:
             return option if dated else NUMBER_STYLES[option in (",", "comma")]
-        if (
-            len(fitting := set(cells.styles) & set(family)) == 1
-            or len(fitting := self._shown & set(family)) == 1
-        ):
+        if len(fitting := set(cells.styles) & set(family)) == 1:
             return fitting.pop()
-        if (doubt := cells.first_doubt(family)) is None:
+        doubt = cells.first_doubt(family)
+        # In training, the file's style is worth remembering even for a column that does not show it.
+        if (doubt is not None or not trained) and len(fitting := self._shown & set(family)) == 1:
+            return fitting.pop()
+        if doubt is None:
             return EITHER_ORDER if dated else "decimal-point"
         if dated:
             if trained and trained.style in DATE_STYLES:

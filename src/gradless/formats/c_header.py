@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gradless.data.cells import GAPS, is_date
+from gradless.data.cells import GAPS
 from gradless.data.scaling import INPUT_LIMIT
+from gradless.data.styles import is_date
 from gradless.data.writing import PathLike, atomic_write
 from gradless.formats.parts import Layer, layers_of, target_names
 

@@ -12,9 +12,9 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save as to_bytes
 
-from gradless.data.cells import DATE_STYLES, EITHER_ORDER, NUMBER_STYLES
 from gradless.data.encoding import Category, Encoder, Number
 from gradless.data.scaling import Scaler
+from gradless.data.styles import DATE_STYLES, EITHER_ORDER, NUMBER_STYLES
 from gradless.data.writing import PathLike, atomic_write
 from gradless.formats.parts import layers_of
 from gradless.formats.predictor import ACTIVATIONS, Predictor
