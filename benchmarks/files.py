@@ -73,6 +73,8 @@ def write_table(path, rows, numbers, texts):
             rng.integers(4, size=rows), ["north", "south", "east", "west"]
         )
         table.loc[rng.random(rows) < 0.02, f"x{index}"] = np.nan
+    if texts:
+        table["when"] = np.datetime64("2024-01-01T00:00:00") + rng.integers(30_000_000, size=rows)
     with atomic_write(path) as file:
         write_csv(table.assign(label=label), file)
 
@@ -86,7 +88,8 @@ def predict_against_pandas(watch, rows, numbers, texts):
     np.save(folder / "codes.npy", (pd.read_csv(folder / "ours.csv")["prediction"] == "yes").to_numpy(np.int8))
     ours, peer = watch.best(predict, [sys.executable, "-c", PANDAS])
     assert (folder / "ours.csv").read_bytes() == (folder / "peer.csv").read_bytes()
-    what = f"`predict`, {rows:,} rows, {numbers} numeric and {texts} text columns"
+    what = f"`predict`, {rows:,} rows, {numbers} numbers"
+    what += f" with gaps, {texts} texts and a date" if texts else ""
     return what, f"{ours:.2f} s, {ours / peer:.2f}x pandas' {peer:.2f} s", "2x"
 
 

@@ -80,11 +80,11 @@ def fit_progress(title: str) -> Iterator[Callable[[Any], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-    columns = (TextColumn(title), BarColumn(), TaskProgressColumn(), TextColumn("{task.description}"))
+    columns = (TextColumn(title), BarColumn(None), TaskProgressColumn(), TextColumn("{task.description}"))
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=1.0)
         yield lambda progress: bar.update(task, completed=progress.fraction, description=_status(progress))
 
 
 def _status(progress: Any) -> str:
-    return f"loss {progress.loss:.4g} after {progress.evaluations:,} evaluations"
+    return f"{progress.evaluations:,} evaluations, loss {progress.loss:.4g}"

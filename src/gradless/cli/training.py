@@ -155,7 +155,7 @@ class Training:
 
     def _score(self, model: Any, split: Split) -> dict[str, Any]:
         X, y = self.problem.X, self.problem.y
-        title = f"Training again without {count(len(split.test), 'held-out row')}"
+        title = f"Scoring on {count(len(split.test), 'held-out row')}"
         self._fit(model, take_rows(X, split.train), take_rows(y, split.train), title)
         return score(model, take_rows(X, split.test), take_rows(y, split.test), take_rows(y, split.train))
 
@@ -203,7 +203,9 @@ def _print_report(report: dict[str, Any]) -> None:
         rows.append(
             ("Hidden sizes", "; ".join(f"{shape} scored {value:.3f}" for shape, value in scores.items()))
         )
-    effort = f"{count(report['evaluations'], 'evaluation')} in {report['seconds']:.3g} s"
+    seconds = report["seconds"]
+    effort = f"{count(report['evaluations'], 'evaluation')} in "
+    effort += f"{seconds:,.2f} s" if seconds >= 0.1 else f"{1000 * seconds:.1f} ms"
     rows.append(("Search", f"{report['method']}: {effort} (stop: {report['stop_reason']})"))
     rows.append(("Training loss", f"{report['loss']:.4g} ({report['loss_name']})"))
     if held_out := report["held_out"]:

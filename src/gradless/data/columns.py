@@ -18,14 +18,16 @@ class DataWarning(UserWarning):
 
 
 def _contents(column: pd.Series) -> str:
-    """One of "numbers", "dates" and "text"."""
+    """One of "numbers", "dates", "durations" and "text"."""
     if column.dtype.kind == "c":
         raise ValueError("Complex data not supported.")
     if column.dtype.kind != "O":
-        return {"M": "dates", "S": "text", "U": "text"}.get(column.dtype.kind, "numbers")
+        return {"M": "dates", "m": "durations", "S": "text", "U": "text"}.get(column.dtype.kind, "numbers")
     found = pd.api.types.infer_dtype(column)
     if found in ("date", "datetime", "datetime64"):
         return "dates"
+    if found.startswith("timedelta"):
+        return "durations"
     if found.startswith("mixed") and not any(isinstance(cell, str) for cell in column):
         return "numbers"
     return "numbers" if found in ("floating", "integer", "decimal", "boolean", "empty") else "text"
@@ -45,6 +47,8 @@ def style_of(name: Any, column: pd.Series) -> str | None:
 def values_of(name: Any, column: pd.Series, style: str) -> np.ndarray:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return column.to_numpy()
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(object)
     contents = _contents(column)
     if contents == "text":
         cells = Cells.of(name, column)
@@ -56,8 +60,8 @@ def values_of(name: Any, column: pd.Series, style: str) -> np.ndarray:
         return cells.parse(style)
     if contents == "dates":
         return seconds(column)
-    if column.dtype.kind == "m":
-        column = column.dt.total_seconds()
+    if contents == "durations":
+        column = pd.to_timedelta(column).dt.total_seconds()
     return column.to_numpy(np.float64, na_value=np.nan)
 
 
