@@ -30,7 +30,9 @@ def score(method, dataset):
         model = GradlessClassifier(method=method, random_state=seed).fit(*rows)
         accuracies.append(model.score(X.iloc[test], y.iloc[test]))
         if seed == 0:
-            control = GradlessClassifier(method="random", max_evals=model.n_evals_, random_state=FOLDS)
+            hidden = tuple(len(biases) for biases in model.intercepts_[:-1])
+            same = {"alpha": model.alpha_, "max_evals": model.n_evals_}
+            control = GradlessClassifier(hidden, method="random", random_state=FOLDS, **same)
             ratio = model.loss_ / control.fit(*rows).loss_
     return np.mean(accuracies), ratio
 

@@ -25,7 +25,7 @@ def begin_swarm(
 ) -> Swarm:
     """Particles at rest, whose positions have no values yet."""
     own = scalars(leader=0, inertia=inertia, cognitive=cognitive, social=social, limit=max_velocity or np.inf)
-    bests = positions.astype(np.float32 if positions.size > LARGE_SWARM else np.float64)
+    bests = positions.astype(np.float32) if positions.size > LARGE_SWARM else positions.copy()
     return Swarm(own, np.zeros_like(bests), bests, np.full(len(positions), np.inf))
 
 

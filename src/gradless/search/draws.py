@@ -4,8 +4,6 @@ Its state is one counter, `status.random`, so it is saved with the search, and a
 dependence from one to the next and runs on vector lanes. NumPy's generators offer neither inside Numba.
 """
 
-import math
-
 import numpy as np
 
 from gradless.compiling import Scalars, inline
@@ -55,13 +53,6 @@ def coin_flips(status: Scalars) -> np.int64:
 def below(status: Scalars, count: int) -> int:
     """A whole number from 0 to `count` - 1."""
     return int(uniform(status) * count)
-
-
-@inline
-def normal(status: Scalars) -> float:
-    """A draw from N(0, 1), by the Box-Muller transform."""
-    radius, angle = uniform_pair(reserve(status, 1), 0)
-    return math.sqrt(-2.0 * math.log(1.0 - radius)) * math.cos(2.0 * math.pi * angle)
 
 
 @inline
