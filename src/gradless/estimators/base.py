@@ -158,7 +158,7 @@ class GradlessEstimator(BaseEstimator, ABC):
         if isinstance(self.alpha, str) and self.alpha == "auto":
             if self.warm_start and hasattr(self, "alpha_"):
                 return self.alpha_
-            return defaults.alpha(loss, self.encoder_.n_inputs)
+            return defaults.alpha(loss, self.activation, self.encoder_.n_inputs)
         return inputs.checked_number("alpha", self.alpha, zero=True)
 
     def _new_network(self, n_rows: int, is_warm: bool, is_automatic: bool) -> Network:

@@ -15,9 +15,11 @@ def evals_per_weight(n_inputs: int, is_regression: bool) -> float:
     return min(max(24 * math.sqrt(10 / n_inputs), 15), 50) * (1.5 if is_regression else 1)
 
 
-def alpha(loss: str, n_inputs: int) -> float:
+def alpha(loss: str, activation: str, n_inputs: int) -> float:
     """The penalty before anything is known of the noise. More inputs give more room to overfit."""
-    return {"sigmoids": 0.1, "quantile": 0.5}.get(loss, 1.0) * math.sqrt(n_inputs / 10)
+    for_loss = {"sigmoids": 0.2, "quantile": 0.25, "absolute": 0.5}.get(loss, 1.0)
+    for_units = 0.15 if activation == "logistic" else 1.0  # their slope is gentle, so they need large weights
+    return for_loss * for_units * math.sqrt(n_inputs / 10)
 
 
 def alpha_factor(is_regression: bool, data_loss: float | None) -> float:

@@ -2,13 +2,44 @@
 
 import numpy as np
 
+from gradless.estimators.budget import Budget
+from gradless.estimators.goals import Goal
+from gradless.estimators.plan import Plan
 from gradless.network import Network
+from gradless.search import Space
 from gradless.search.space import Vector
 
+_PINNED_SHARES = (0.3, 0.55, 0.75, 0.9)
 
-def best_steps(network: Network, weights: Vector, levels: int) -> list[float]:
+
+def move_onto_grid(
+    plan: Plan, budget: Budget, network: Network, goal: Goal, weights: Vector
+) -> tuple[Space, list[float]]:
+    """Return a space on the grid, and each layer's step.
+
+    Rounding all the weights at once loses much. So the largest are pinned first, and the rest are searched
+    to make up for them, after Zhou et al. (2017), "Incremental Network Quantization".
+    """
+    top = (plan.weight_levels or 0) // 2
+    steps, shares = plan.warm_steps, _PINNED_SHARES[:0]
+    if steps is None or (_rounded(weights, _grid(network, steps), top) != weights).any():
+        steps, shares = _best_steps(network, weights, top), _PINNED_SHARES
+    grid = _grid(network, steps)
+    on_grid = np.flatnonzero(grid)
+    limit = np.where(grid > 0, grid * top, plan.space(weights).upper)
+    lower, upper = -limit, limit.copy()
+    for share in shares:
+        sizes = np.where(lower == upper, np.inf, np.abs(weights))[on_grid] / grid[on_grid]
+        pinned = on_grid[np.argsort(-sizes)[: int(share * len(on_grid))]]
+        lower[pinned] = upper[pinned] = _rounded(weights, grid, top)[pinned]
+        weights = budget.prepare(network, goal, plan.space(weights, lower=lower, upper=upper), share=0.2)[0]
+    start, scale = _rounded(weights, grid, top), np.maximum(plan.reach, grid)
+    return plan.space(start, grid=grid, lower=-limit, upper=limit, scale=scale), steps
+
+
+def _best_steps(network: Network, weights: Vector, top: int) -> list[float]:
     """For each layer, the step whose grid lies closest to the weights."""
-    top, steps = levels // 2, []
+    steps = []
     for layer in network.neurons(np.abs(weights)):
         sizes = layer[:, :-1].ravel()
         candidates = (sizes.max() or 1.0) / top * np.geomspace(0.1, 1, 32)
@@ -21,7 +52,7 @@ def best_steps(network: Network, weights: Vector, levels: int) -> list[float]:
     return steps
 
 
-def grid_of(network: Network, steps: list[float]) -> Vector:
+def _grid(network: Network, steps: list[float]) -> Vector:
     """Each weight's step, with 0 for the biases, which stay free."""
     grid = np.zeros(network.n_weights)
     for layer, step in zip(network.neurons(grid), steps, strict=True):
@@ -29,6 +60,6 @@ def grid_of(network: Network, steps: list[float]) -> Vector:
     return grid
 
 
-def rounded(weights: Vector, grid: Vector, levels: int) -> Vector:
+def _rounded(weights: Vector, grid: Vector, top: int) -> Vector:
     multiples = np.rint(weights / np.where(grid > 0, grid, 1.0))
-    return np.where(grid > 0, np.clip(multiples, -(levels // 2), levels // 2) * grid, weights)
+    return np.where(grid > 0, np.clip(multiples, -top, top) * grid, weights)

@@ -24,6 +24,7 @@ class Goal(NamedTuple):
     rows: Rows
     loss: Loss | UserLoss
     alpha: float = 0.0
+    hidden_share: float = 1.0  # of the penalty, that the hidden layers bear
 
     @property
     def penalty(self) -> float:
@@ -35,7 +36,8 @@ class Goal(NamedTuple):
     def objective(self, network: Network, threads: int = 1) -> "NetworkObjective | UserObjective":
         if isinstance(self.loss, UserLoss):
             return UserObjective(network, self.rows, self.loss)
-        return NetworkObjective(network, self.rows, self.loss, self.penalty, threads)
+        penalties = [self.penalty * self.hidden_share] * (len(network.layers) - 1) + [self.penalty]
+        return NetworkObjective(network, self.rows, self.loss, penalties, threads)
 
 
 class UserObjective:

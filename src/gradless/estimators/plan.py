@@ -48,7 +48,7 @@ class Plan:
         # A narrow network needs more sweeps, and can afford them.
         narrowness = np.clip(defaults.wide_hidden_sizes(n_rows)[0] / first_hidden, 1, 4)
         evals = defaults.evals_per_weight(inputs, self.is_regression) * narrowness * self.n_variables
-        return int(evals * (1 if self.is_smooth else 3))
+        return int(evals * (1 if self.is_smooth else 2.5))
 
     @cached_property
     def reach(self) -> Vector:

@@ -21,13 +21,13 @@ _LEAST_STAGES = 4
 
 class Refined(NamedTuple):
     checkpoints: list[Checkpoint]
-    alpha: float
+    goal: Goal  # with the penalty that was settled on
     last_share: float  # of the remaining budget, that is worth spending on all the rows
 
 
-def refine(plan: Plan, budget: Budget, network: Network, start: Vector, share: float) -> Refined:
-    """Spend up to `share` of the budget on the smooth goal."""
-    goal, rng = plan.smooth, np.random.default_rng(budget.seed.spawn(1)[0])
+def refine(plan: Plan, budget: Budget, network: Network, goal: Goal, start: Vector, share: float) -> Refined:
+    """Spend up to `share` of the budget on a smooth goal."""
+    rng = np.random.default_rng(budget.seed.spawn(1)[0])
     n_rows = len(goal.rows.weights)
     largest = max(_CACHE_BYTES // (8 * network.n_neurons), 4096)
     size = min(max(int(3 * network.n_weights / math.sqrt(network.layer_sizes[-1])), 500), largest)
@@ -47,11 +47,12 @@ def refine(plan: Plan, budget: Budget, network: Network, start: Vector, share: f
         checkpoints.append(budget.checkpoint(weights))
         if budget.monitor.halt:
             break
-    return Refined(checkpoints, alpha, 0.0 if n_rows > largest else len(part.rows.weights) / n_rows)
+    return Refined(checkpoints, goal._replace(alpha=alpha), 0.0 if n_rows > largest else len(part.rows.weights) / n_rows)
 
 
 def _penalty(network: Network, weights: Vector, goal: Goal) -> float:
-    return goal.penalty * float(sum(np.square(layer[:, :-1]).sum() for layer in network.neurons(weights)))
+    *hidden, last = (float(np.square(layer[:, :-1]).sum()) for layer in network.neurons(weights))
+    return goal.penalty * (goal.hidden_share * sum(hidden) + last)
 
 
 def balanced(network: Network, weights: Vector) -> Vector:

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gradless.estimators import discrete
 from gradless.estimators.budget import Budget, Outcome
-from gradless.estimators.goals import Goal
+from gradless.estimators.discrete import move_onto_grid
 from gradless.estimators.plan import Plan
 from gradless.estimators.refining import LATER_SCALE, refine
 from gradless.network import Network
 from gradless.search import Space
-from gradless.search.space import Vector
+
+_SOFT_STEP_SHARE = 1 / 16  # of the penalty on sigmoids that stand in for steps, so that they grow steep
 
 
 class Result(NamedTuple):
@@ -22,32 +22,33 @@ class Result(NamedTuple):
 
 def train(plan: Plan, budget: Budget) -> Result:
     """Run one restart."""
-    network, smooth, space = plan.network, plan.smooth, _first_space(plan, budget)
-    if plan.is_smooth and plan.is_automatic:
-        checkpoints, alpha, share = refine(plan, budget, network, space.start, share=0.8)
-        space = plan.space(checkpoints[-1].weights, scale=plan.reach * LATER_SCALE)
-        return Result(
-            budget.finish(network, smooth._replace(alpha=alpha), space, share, checkpoints), alpha, None
-        )
-    if not plan.is_smooth and plan.warm_weights is None:
-        is_step = network.activation == "step"
-        soft = Network(network.layer_sizes, "logistic") if is_step else network
-        if plan.is_automatic:
-            checkpoints, alpha, _ = refine(plan, budget, soft, space.start, share=1 / 3)
-            weights, smooth = checkpoints[-1].weights, smooth._replace(alpha=alpha)
-        else:
-            weights = budget.prepare(soft, smooth, space, share=0.5)[0]
-        space = plan.space(weights)
-    steps = None
+    network, goal, space = plan.network, plan.goal, _first_space(plan, budget)
+    if not plan.is_smooth:
+        return _train_by_way_of_smooth(plan, budget, space)
+    if not plan.is_automatic:
+        return Result(budget.finish(network, goal, space), goal.alpha, None)
+    checkpoints, goal, share = refine(plan, budget, network, goal, space.start, share=0.8)
+    space = plan.space(checkpoints[-1].weights, scale=plan.reach * LATER_SCALE)
+    return Result(budget.finish(network, goal, space, share, checkpoints), goal.alpha, None)
+
+
+def _train_by_way_of_smooth(plan: Plan, budget: Budget, space: Space) -> Result:
+    """Steps in the loss, the units or the weights make plateaus, so the search starts without them."""
+    soft, smooth, steps = plan.network, plan.smooth, None
+    has_steps = plan.network.activation == "step"
+    if has_steps:
+        soft, smooth = Network(soft.layer_sizes, "logistic"), smooth._replace(hidden_share=_SOFT_STEP_SHARE)
+    if plan.is_automatic:
+        checkpoints, smooth, _ = refine(plan, budget, soft, smooth, space.start, share=0.4)
+        space = plan.space(checkpoints[-1].weights)
+    elif plan.warm_weights is None:
+        space = plan.space(budget.prepare(soft, smooth, space, share=0.5)[0])
     if plan.weight_levels:
-        steps = plan.warm_steps or discrete.best_steps(network, space.start, plan.weight_levels)
-        grid = discrete.grid_of(network, steps)
-        limit = np.where(grid > 0, grid * (plan.weight_levels // 2), space.upper)
-        start = discrete.rounded(space.start, grid, plan.weight_levels)
-        space = plan.space(start, grid=grid, lower=-limit, upper=limit, scale=np.maximum(space.scale, grid))
-    return Result(
-        budget.finish(network, smooth if plan.smooth is plan.goal else plan.goal, space), smooth.alpha, steps
-    )
+        space, steps = move_onto_grid(plan, budget, soft, smooth, space.start)
+    goal = plan.goal
+    if plan.smooth is goal:  # the size of a step unit's weights has no effect, so it is not penalised
+        goal = smooth._replace(hidden_share=0.0 if has_steps else 1.0)
+    return Result(budget.finish(plan.network, goal, space), smooth.alpha, steps)
 
 
 def _first_space(plan: Plan, budget: Budget) -> Space:
@@ -55,5 +56,5 @@ def _first_space(plan: Plan, budget: Budget) -> Space:
         return plan.space(plan.warm_weights)
     start = np.random.default_rng(budget.seed).uniform(-plan.reach, plan.reach)
     if plan.is_automatic and plan.init_range is None:
-        plan.network.neurons(start)[0][:, :-1] /= 2
+        plan.network.neurons(start)[0][:, :-1] /= 2  # a short search cannot undo large random weights
     return plan.space(start, spread=(-plan.reach, plan.reach))

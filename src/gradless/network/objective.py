@@ -1,6 +1,6 @@
 """A network's loss on a table, as an objective for the search loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
@@ -45,17 +45,17 @@ class Rows(NamedTuple):
 
 
 class NetworkObjective:
-    """The weighted mean loss, plus `penalty` times the sum of the squared weights other than biases."""
+    """The weighted mean loss, plus `penalty` (one, or one a layer) times the squared weights other than biases."""
 
     def __init__(
-        self, network: Network, rows: Rows, loss: Loss, penalty: float = 0.0, threads: int = 1
+        self, network: Network, rows: Rows, loss: Loss, penalty: float | Sequence[float] = 0.0, threads: int = 1
     ) -> None:
         self.network, self._memory = network, Memory()
         self._count = len(rows.weights)
         self._stride = odd_tiles(self._count)
         self._solves = rows.solved_for is not None
         self.n_variables = network.layers[-1].first_weight if self._solves else network.n_weights
-        shared = self._shared_fields(rows, loss, penalty)
+        shared = self._shared_fields(rows, loss, np.full(len(network.layers), penalty))
         if shared["work"] * 64 < evaluation.WORTH_SHARING:
             threads = 1
         crew, shared["crew"] = self._memory.zeros(threads, dtype=np.int64)
@@ -102,13 +102,13 @@ class NetworkObjective:
             )
         return columns, address
 
-    def _shared_fields(self, rows: Rows, loss: Loss, penalty: float) -> dict[str, Any]:
+    def _shared_fields(self, rows: Rows, loss: Loss, penalty: Vector) -> dict[str, Any]:
         network, memory, outputs = self.network, self._memory, self.network.layer_sizes[-1]
         padded, classes = whole_tiles(self._count), max(outputs, 2)
         row_weights, row_weights_address = self._columns(rows.weights[:, None] / rows.weights.mean())
         penalties, penalties_address = memory.zeros(whole_tiles(network.n_weights))
-        for layer in network.neurons(penalties):
-            layer[:, :-1] = penalty
+        for layer, coefficient in zip(network.neurons(penalties), penalty, strict=True):
+            layer[:, :-1] = coefficient
         support = np.zeros(classes)
         for k in loss.scored:
             support[k] = row_weights[0, : self._count][rows.targets[:, 0] == k].sum(dtype=np.float64)
@@ -132,7 +132,7 @@ class NetworkObjective:
             "support": memory.copy(support),
             "n_totals": 2 * classes if loss.code == F_SCORE else 1,
             "penalties": penalties_address,
-            "ridge": (2 * penalty + least_squares.RIDGE) * self._count,
+            "ridge": (2 * penalty[-1] + least_squares.RIDGE) * self._count,
             "unit": memory.copy((np.arange(2 * outputs) == outputs).astype(np.float32)),
             "ones": memory.copy(np.ones(MOVE_CHUNK, np.float32)),
             # An activation or a loss costs about as much as eight multiplications.
