@@ -20,6 +20,7 @@ from gradless.search.space import Vector
 
 MAX_CLASSES = 1000
 _SOFT_LOGIT = np.log(0.9 / 0.1)  # a least-squares layer aims at probabilities of 0.1 and 0.9
+_F1_SHIFT = 0.45  # F1's best threshold lies about this far from the log loss's towards the balanced one
 
 
 class GradlessClassifier(ClassifierMixin, GradlessEstimator):
@@ -107,7 +108,7 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
         else:
             self.out_activation_ = "logistic" if len(self.classes_) == 2 else "softmax"
         if self.class_weight == "balanced":
-            weights = weights * _balance(labels, weights)
+            weights = weights * _balance(labels, weights, len(self.classes_))[labels]
         elif self.class_weight is not None:
             factors = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
             weights = inputs.checked_weights(weights * factors[labels], len(y))
@@ -130,38 +131,35 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
             goal = Goal(rows._replace(targets=one_hot()), loss, self._alpha("sigmoids"))
             return goal, goal
 
-        def log_goal(emphasis: Any = 1.0) -> Goal:
-            emphasised = weights * (
-                emphasis / np.average(np.broadcast_to(emphasis, len(table)), weights=weights)
-            )
-            log_rows = rows._replace(targets=2 * indices - 1 if is_binary else indices, weights=emphasised)
-            code = losses.BINARY_LOG if is_binary else losses.SOFTMAX_LOG
-            return Goal(log_rows, Loss(code), self._alpha("log"))
-
+        if is_binary:
+            log_rows, log_loss = rows._replace(targets=2 * indices - 1), Loss(losses.BINARY_LOG)
+        else:
+            log_rows, log_loss = rows, Loss(losses.SOFTMAX_LOG)
+        is_neutral = callable(self.loss) or self.loss in ("log", "error-rate")
+        smooth = Goal(log_rows, log_loss, self._alpha("log" if is_neutral else "shifted-log"))
         if self.loss == "log":
-            return (goal := log_goal()), goal
+            return smooth, smooth
         if callable(self.loss):
             user_loss = UserLoss(self.loss, functools.partial(_probabilities, self.out_activation_))
-            return Goal(rows._replace(targets=target), user_loss), log_goal()
-        if self.loss in ("f1", "macro-f1"):
-            if self.loss == "f1" and not is_binary:
+            return Goal(rows._replace(targets=target), user_loss), smooth
+        return self._decision_goal(rows, target), smooth
+
+    def _decision_goal(self, rows: Rows, labels: Array) -> Goal:
+        """A loss on the predicted classes. Its best threshold is not the log loss's, hence the shift in logits."""
+        count, balance = len(self.classes_), _balance(labels, rows.weights, len(self.classes_))
+        if self.loss == "f1":
+            if count > 2:
                 raise ValueError(f'loss="f1" is for two classes, and there are {count}. Use loss="macro-f1".')
-            scored = (1,) if self.loss == "f1" else tuple(range(count))
-            return Goal(rows, Loss(losses.F_SCORE, scored=scored)), log_goal(
-                np.sqrt(_balance(target, weights))
-            )
-        costs = (
-            self._checked_costs()[target]
-            if self.loss == "cost"
-            else 1 - np.eye(count, dtype=np.float32)[target]
-        )
-        if self.loss == "balanced-error":
-            costs = costs * _balance(target, weights)[:, None]
-        # Weighting each row by what a mistake on it costs moves the log loss's threshold to the right place.
-        regret = (costs - costs.min(axis=1, keepdims=True)).sum(axis=1, dtype=np.float64)
-        return Goal(rows._replace(targets=costs), Loss(losses.COSTS)), log_goal(
-            regret if regret.any() else 1.0
-        )
+            loss, shift = Loss(losses.F_SCORE, scored=(1,)), _F1_SHIFT * np.log([1, 2 * balance[1]])
+        elif self.loss == "macro-f1":
+            loss, shift = Loss(losses.F_SCORE, scored=tuple(range(count))), _F1_SHIFT * np.log(balance)
+        else:
+            costs = self._checked_costs() if self.loss == "cost" else 1 - np.eye(count)
+            costs = costs * balance[:, None] if self.loss == "balanced-error" else costs
+            regrets = (costs - costs.min(axis=1, keepdims=True)).sum(axis=1)
+            loss, shift = Loss(losses.COSTS), np.log(np.maximum(regrets, 1e-6 * regrets.max() or 1))
+            rows = rows._replace(targets=costs.astype(np.float32)[labels])
+        return Goal(rows, loss, bias_shift=np.diff(shift) if count == 2 else shift - shift.mean())
 
     def _checked_costs(self) -> Array:
         count = len(self.classes_)
@@ -192,10 +190,11 @@ def _distinct(y: Array) -> tuple[Array, Array]:
     return seen[order].astype(y.dtype), np.argsort(order)[labels]
 
 
-def _balance(labels: Array, weights: Vector) -> Vector:
-    """For each row, the factor that gives every class the same total weight."""
-    totals = np.bincount(labels, weights)
-    return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)[labels]
+def _balance(labels: Array, weights: Vector, count: int) -> Vector:
+    """For each class, the factor that gives all the classes present the same total weight."""
+    totals = np.bincount(labels, weights, count)
+    even = totals.sum() / np.count_nonzero(totals)
+    return even / np.where(totals > 0, totals, even)
 
 
 def _choices(raw: Array) -> Array:

@@ -10,14 +10,16 @@ def wide_hidden_sizes(n_rows: int) -> tuple[int, ...]:
     return (min(max(8 * round(math.sqrt(n_rows) / 5), 40), 128),)
 
 
-def evals_per_weight(n_inputs: int, is_regression: bool) -> float:
+def evals_per_weight(n_rows: int, n_inputs: int, is_regression: bool) -> float:
     """The automatic fit's budget. With few inputs, each weight matters more."""
-    return min(max(24 * math.sqrt(10 / n_inputs), 15), 50) * (1.5 if is_regression else 1)
+    for_rows = min(max(math.sqrt(n_rows / 10_000), 1), 2)  # many rows repay a closer fit
+    return min(max(24 * math.sqrt(10 / n_inputs), 15), 50) * for_rows * (1.5 if is_regression else 1)
 
 
 def alpha(loss: str, activation: str, n_inputs: int) -> float:
     """The penalty before anything is known of the noise. More inputs give more room to overfit."""
-    for_loss = {"sigmoids": 0.2, "quantile": 0.25, "absolute": 0.5}.get(loss, 1.0)
+    # Shifting a threshold works only on probabilities that are not overconfident.
+    for_loss = {"shifted-log": 2.0, "sigmoids": 0.2, "quantile": 0.25, "absolute": 0.5}.get(loss, 1.0)
     for_units = 0.15 if activation == "logistic" else 1.0  # their slope is gentle, so they need large weights
     return for_loss * for_units * math.sqrt(n_inputs / 10)
 

@@ -25,6 +25,7 @@ class Goal(NamedTuple):
     loss: Loss | UserLoss
     alpha: float = 0.0
     hidden_share: float = 1.0  # of the penalty, that the hidden layers bear
+    bias_shift: Vector | None = None  # added to the output biases on arriving from the smooth goal
 
     @property
     def penalty(self) -> float:

@@ -46,8 +46,8 @@ class Plan:
         inputs, first_hidden = self.network.layer_sizes[:2]
         n_rows = len(self.goal.rows.weights)
         # A narrow network needs more sweeps, and can afford them.
-        narrowness = np.clip(defaults.wide_hidden_sizes(n_rows)[0] / first_hidden, 1, 4)
-        evals = defaults.evals_per_weight(inputs, self.is_regression) * narrowness * self.n_variables
+        narrowness = np.clip(defaults.wide_hidden_sizes(n_rows)[0] / first_hidden, 1, 8)
+        evals = defaults.evals_per_weight(n_rows, inputs, self.is_regression) * narrowness * self.n_variables
         return int(evals * (1 if self.is_smooth else 2.5))
 
     @cached_property

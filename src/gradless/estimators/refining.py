@@ -30,7 +30,8 @@ def refine(plan: Plan, budget: Budget, network: Network, goal: Goal, start: Vect
     rng = np.random.default_rng(budget.seed.spawn(1)[0])
     n_rows = len(goal.rows.weights)
     largest = max(_CACHE_BYTES // (8 * network.n_neurons), 4096)
-    size = min(max(int(3 * network.n_weights / math.sqrt(network.layer_sizes[-1])), 500), largest)
+    size = int(3 * network.n_weights / math.sqrt(network.layer_sizes[-1]))
+    size = min(max(size, 500, min(n_rows // 20, 8000)), largest)
     stages = max(_LEAST_STAGES, math.ceil(math.log2(min(n_rows, largest) / size)) + 1)
 
     def alpha_after(data_loss: float | None) -> float:

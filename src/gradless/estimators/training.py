@@ -11,6 +11,7 @@ from gradless.estimators.refining import LATER_SCALE, refine
 from gradless.network import Network
 from gradless.search import Space
 
+_DECISION_SHARE = 0.1  # of the budget left: a long search on counts of rows only overfits them
 _SOFT_STEP_SHARE = 1 / 16  # of the penalty on sigmoids that stand in for steps, so that they grow steep
 
 
@@ -45,10 +46,14 @@ def _train_by_way_of_smooth(plan: Plan, budget: Budget, space: Space) -> Result:
         space = plan.space(budget.prepare(soft, smooth, space, share=0.5)[0])
     if plan.weight_levels:
         space, steps = move_onto_grid(plan, budget, soft, smooth, space.start)
-    goal = plan.goal
+    goal, share = plan.goal, 1.0
+    if goal.bias_shift is not None and plan.warm_weights is None and space.size == soft.n_weights:
+        soft.neurons(space.start)[-1][:, -1] += goal.bias_shift
+        if plan.is_automatic and not (has_steps or steps):
+            share = _DECISION_SHARE
     if plan.smooth is goal:  # the size of a step unit's weights has no effect, so it is not penalised
         goal = smooth._replace(hidden_share=0.0 if has_steps else 1.0)
-    return Result(budget.finish(plan.network, goal, space), smooth.alpha, steps)
+    return Result(budget.finish(plan.network, goal, space, share), smooth.alpha, steps)
 
 
 def _first_space(plan: Plan, budget: Budget) -> Space:
