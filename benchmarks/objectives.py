@@ -32,18 +32,29 @@ def discrete_networks():
         models = (GradlessClassifier(random_state=0, **settings) for settings in variants.values())
         rows.append([100 * cross_val_score(model, *load_dataset(name), cv=folds).mean() for model in models])
         common.print_row(name, *(f"{score:.1f}" for score in rows[-1]))
-    common.print_row("mean (targets: within 1.5 and 2.5)", *(f"{score:.1f}" for score in np.mean(rows, axis=0)))
+    common.print_row(
+        "mean (targets: within 1.5 and 2.5)", *(f"{score:.1f}" for score in np.mean(rows, axis=0))
+    )
 
 
 def imbalanced_tables(tuning):
     """Each table's rarest class with at least 100 rows, against the rest."""
-    names = ("german", "saheart", "phoneme", "vehicle", "letter") if tuning else ("contraceptive", "page-blocks", "satimage", "yeast")
+    names = (
+        ("german", "saheart", "phoneme", "vehicle", "letter")
+        if tuning
+        else ("contraceptive", "page-blocks", "satimage", "yeast")
+    )
     for name in names:
         X, y = tables.load(name)
         counts = np.bincount(y)
         yield name, X, y == np.where(counts >= 100, counts, len(y)).argmin()
     seed = 0 if tuning else 1
-    yield "synthetic", *make_classification(4000, 12, n_informative=6, weights=[0.93], flip_y=0.03, class_sep=0.8, random_state=seed)
+    yield (
+        "synthetic",
+        *make_classification(
+            4000, 12, n_informative=6, weights=[0.93], flip_y=0.03, class_sep=0.8, random_state=seed
+        ),
+    )
 
 
 def mean_cost(y, predicted):
@@ -62,7 +73,12 @@ def decisions(title, metric, sign, settings, arguments):
     common.start_table(f"held-out {title}", "rare class", *models)
     splits, rows = StratifiedShuffleSplit(5, test_size=0.3, random_state=0), []
     for name, X, y in imbalanced_tables(arguments.tuning):
-        rows.append([sign * cross_val_score(model, X, y, scoring=scorer, cv=splits).mean() for model in models.values()])
+        rows.append(
+            [
+                sign * cross_val_score(model, X, y, scoring=scorer, cv=splits).mean()
+                for model in models.values()
+            ]
+        )
         common.print_row(name, f"{y.mean():.0%}", *(f"{score:.3f}" for score in rows[-1]))
     common.print_row("mean", "", *(f"{score:.3f}" for score in np.mean(rows, axis=0)))
 

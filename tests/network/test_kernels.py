@@ -113,7 +113,10 @@ def test_a_tiny_log_loss_keeps_its_digits(code):
     rows = Rows(np.zeros((40, 1)), np.ones((40, 1)), np.ones(40))
     weights = np.array([0, 20.0] if code == losses.BINARY_LOG else [0, 0, 0, 20.0, 0, 0])
     expected = np.exp(-20) * (1 if code == losses.BINARY_LOG else 2)
-    assert NetworkObjective(network, rows, Loss(code))(weights)[0] == pytest.approx(expected, rel=1e-5, abs=0)
+    walker = Walker(NetworkObjective(network, rows, Loss(code)), weights)
+    assert walker.objective(weights)[0] == pytest.approx(expected, rel=1e-5, abs=0)
+    for index in range(0, network.n_weights, 2):
+        assert walker.move(np.array([index]), 1.0, accept=True)[1] == pytest.approx(expected, rel=1e-5, abs=0)
 
 
 @pytest.mark.parametrize("classes", [2, 3, 26, 300])
@@ -143,9 +146,9 @@ def test_the_least_squares_layer_is_ridge_regression_whatever_came_before(sizes)
     np.testing.assert_allclose(intercepts[-1], ridge.intercept_, atol=1e-4)
 
 
-@pytest.mark.parametrize("solved", [False, True])
-def test_threads_give_the_same_bits(solved):
-    network, rows, loss, rng = problem(2, losses.SQUARES, 70_000, (5, 9, 2), "relu")
+@pytest.mark.parametrize(("code", "solved"), [(losses.SOFTMAX_LOG, False), (losses.SQUARES, True)])
+def test_threads_give_the_same_bits(code, solved):
+    network, rows, loss, rng = problem(2, code, 70_000, (5, 9, 2), "relu")
     rows = rows._replace(solved_for=rows.targets if solved else None)
     alone, shared = (NetworkObjective(network, rows, loss, 0.01, threads) for threads in (1, 3))
     points = rng.normal(size=(7, alone.n_variables))

@@ -48,7 +48,9 @@ def refine(plan: Plan, budget: Budget, network: Network, goal: Goal, start: Vect
         checkpoints.append(budget.checkpoint(weights))
         if budget.monitor.halt:
             break
-    return Refined(checkpoints, goal._replace(alpha=alpha), 0.0 if n_rows > largest else len(part.rows.weights) / n_rows)
+    return Refined(
+        checkpoints, goal._replace(alpha=alpha), 0.0 if n_rows > largest else len(part.rows.weights) / n_rows
+    )
 
 
 def _penalty(network: Network, weights: Vector, goal: Goal) -> float:

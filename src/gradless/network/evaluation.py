@@ -6,6 +6,7 @@ import numpy as np
 
 from gradless.compiling import inline, pointer, routine
 from gradless.network.crew import PERFORM, collect, member, post
+from gradless.network.focus import lose_focus
 from gradless.network.job import Job, floats, job_at
 from gradless.network.layers import forward, narrow, take_point
 from gradless.network.losses import add_loss, finish_loss, penalty_of
@@ -113,6 +114,8 @@ def _perform(job: Job) -> None:
             if is_move:
                 apply_move(job, index, neuron, start, end, job.operation == ACCEPT, totals)
                 continue
+            if job.operation == ANCHOR:
+                lose_focus(job, start)
             for first in range(start, end, job.chunk):
                 rows, cache_row = min(job.chunk, end - first), first if job.operation == ANCHOR else -1
                 inputs = floats(job.inputs, first)

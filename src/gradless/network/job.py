@@ -4,6 +4,8 @@ Tables are stored column by column in float32, `stride` numbers apart, and padde
 whole tiles of LANES rows. Kernels work on a chunk of rows at a time, small enough to stay in the CPU's cache.
 """
 
+import ctypes
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +30,8 @@ _ADDRESSES = (
     "anchor",  # the weights that the two caches belong to
     "sums",  # cache: each neuron's weighted sum on each row
     "signals",  # cache: each hidden neuron's activation on each row
+    "rival",  # cache: two columns, and
+    "focus",  # two float64 for each segment; see focus.py
     "weights",  # the point under evaluation
     "scratch",  # two sets of columns of `chunk` rows, which layers write in turn
     "change",  # two columns of MOVE_CHUNK rows
@@ -107,12 +111,9 @@ class Memory:
 
     def zeros(self, *shape: int, dtype: DTypeLike = np.float32) -> tuple[NDArray[Any], int]:
         """An array that starts on a cache line and shares none with another, and its address."""
-        size = np.dtype(dtype).itemsize
-        for length in shape:
-            size *= length
-        raw = np.zeros(size + 128, np.uint8)
+        raw = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + 128, np.uint8)
         self._arrays.append(raw)
-        address = raw.ctypes.data
+        address = ctypes.addressof(ctypes.c_char.from_buffer(raw))  # much faster than raw.ctypes
         skip = -address % 64
         return np.ndarray(shape, dtype, raw, skip), address + skip
 

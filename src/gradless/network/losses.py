@@ -52,7 +52,7 @@ def _output(outputs: Outputs, k: int, row: int, change: Lanes) -> Lanes:
 
 
 @inline
-def _row_weights(job: Job, first: int, rows: int) -> Floats:
+def row_weights_at(job: Job, first: int, rows: int) -> Floats:
     """Where all the weights are 1, read a short column that stays in the cache."""
     return floats(job.ones, 0) if first + rows <= job.unweighted_rows else floats(job.row_weights, first)
 
@@ -72,14 +72,8 @@ def product_runs(row_weights: NDArray[np.float32], n_classes: int) -> NDArray[np
 
 
 @inline
-def _binary_terms(outputs: Outputs, target: Lanes, row: int) -> tuple[Lanes, Lanes]:
-    margin = _output(outputs, 0, row, load(outputs.change, row)) * target
-    size = magnitude(margin)
-    return where(margin > 0.0, 0.0, size), exp_minus(size)
-
-
-@inline
-def _softmax_terms(outputs: Outputs, classes: int, target: Lanes, row: int) -> tuple[Lanes, Lanes]:
+def softmax_terms(outputs: Outputs, classes: int, target: Lanes, row: int) -> tuple[Lanes, Lanes, Lanes]:
+    """The largest logit, the logit of the row's own class, and the sum of exp(logit - largest), less 1."""
     change = load(outputs.change, row)
     top = own = _output(outputs, 0, row, change)
     index = splat(0.0)
@@ -93,21 +87,23 @@ def _softmax_terms(outputs: Outputs, classes: int, target: Lanes, row: int) -> t
         odds = exp_minus(top - _output(outputs, k, row, change))
         excess += where(target == index, odds - 1.0, odds)
         index += 1.0
-    return top - own, excess
+    return top, own, excess
 
 
 @inline
-def _log_loss(code: int, job: Job, outputs: Outputs, first: int, rows: int) -> Lanes:
+def _log_loss(code: int, job: Job, outputs: Outputs, targets: Floats, first: int, rows: int) -> Lanes:
     """Each row's loss is `linear + log1p(excess)`; `pending` is a product of 1 + excess, less 1."""
-    targets, row_weights = floats(job.targets, first), _row_weights(job, first, rows)
-    closes, classes = pointer(job.closes + first // LANES, np.uint8), job.n_outputs
+    row_weights, classes = row_weights_at(job, first, rows), job.n_outputs
+    closes = pointer(job.closes + first // LANES, np.uint8)
     result = pending = splat(0.0)
     for tile in range(rows // LANES):
         row = tile * LANES
         if code == BINARY_LOG:
-            linear, excess = _binary_terms(outputs, load(targets, row), row)
+            margin = _output(outputs, 0, row, load(outputs.change, row)) * load(targets, row)
+            linear, excess = larger(0.0 - margin, 0.0), exp_minus(magnitude(margin))
         else:
-            linear, excess = _softmax_terms(outputs, classes, load(targets, row), row)
+            top, own, excess = softmax_terms(outputs, classes, load(targets, row), row)
+            linear = top - own
         weight = load(row_weights, row)
         result = fma(weight, linear, result)
         pending = fma(pending, excess + 1.0, excess)
@@ -116,9 +112,14 @@ def _log_loss(code: int, job: Job, outputs: Outputs, first: int, rows: int) -> L
     return result
 
 
+@routine
+def binary_log_loss(job: Job, outputs: Outputs, signs: Floats, first: int, rows: int) -> float:
+    return float(total(_log_loss(BINARY_LOG, job, outputs, signs, first, rows)))
+
+
 @inline
 def _distance(code: int, job: Job, outputs: Outputs, first: int, rows: int) -> Lanes:
-    row_weights, over, under = _row_weights(job, first, rows), 1.0 - job.quantile, -job.quantile
+    row_weights, over, under = row_weights_at(job, first, rows), 1.0 - job.quantile, -job.quantile
     result = splat(0.0)
     for k in range(job.n_outputs):
         targets = floats(job.targets, k * job.stride + first)
@@ -145,7 +146,7 @@ def _predicted(outputs: Outputs, count: int, row: int) -> Lanes:
 @routine
 def _add_decisions(job: Job, outputs: Outputs, first: int, rows: int, totals: Any) -> None:
     """Add the cost of the predicted classes, or for an F score each class's hits and predictions."""
-    targets, row_weights = floats(job.targets, first), _row_weights(job, first, rows)
+    targets, row_weights = floats(job.targets, first), row_weights_at(job, first, rows)
     choices = floats(job.change, MOVE_CHUNK)
     for row in range(0, rows, LANES):
         store(choices, row, _predicted(outputs, job.n_outputs, row))
@@ -169,9 +170,9 @@ def add_loss(job: Job, outputs: Outputs, first: int, rows: int, totals: Any) -> 
     """Add the loss of `rows` rows, from row `first` on, to float64 `totals`."""
     code = job.loss & ~ROOT
     if code == BINARY_LOG:
-        totals[0] += total(_log_loss(BINARY_LOG, job, outputs, first, rows))
+        totals[0] += binary_log_loss(job, outputs, floats(job.targets, first), first, rows)
     elif code == SOFTMAX_LOG:
-        totals[0] += total(_log_loss(SOFTMAX_LOG, job, outputs, first, rows))
+        totals[0] += total(_log_loss(SOFTMAX_LOG, job, outputs, floats(job.targets, first), first, rows))
     elif code == SIGMOID_SQUARES:
         totals[0] += total(_distance(SIGMOID_SQUARES, job, outputs, first, rows))
     elif code == SQUARES:

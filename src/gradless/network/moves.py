@@ -6,10 +6,11 @@ import numpy as np
 
 from gradless.compiling import inline, pointer, routine
 from gradless.network.activations import IDENTITY, LOGISTIC, RELU, STEP, TANH, activate
+from gradless.network.focus import focus_on, lose_focus, rival_columns
 from gradless.network.job import MOVE_CHUNK, Job, floats, layer_of
 from gradless.network.lanes import LANES, Floats, fma, load, store
 from gradless.network.layers import activate_columns, destination, forward, narrow
-from gradless.network.losses import Outputs, add_loss
+from gradless.network.losses import SOFTMAX_LOG, Outputs, add_loss, binary_log_loss
 
 
 class _Neuron(NamedTuple):
@@ -105,31 +106,52 @@ def _change_neuron(job: Job, index: int, neuron: int, first: int, rows: int, kee
 def apply_move(job: Job, index: int, neuron: int, start: int, end: int, keep: bool, totals: Any) -> None:
     """On rows `start` to `end`, add the move's loss to `totals`, or with `keep` write it to the caches."""
     last = job.n_layers - 1
+    is_focused, is_deep = (index == last) & (job.loss == SOFTMAX_LOG), index + 1 < last
+    if is_focused:
+        totals[0] += focus_on(job, neuron, start, end)
+    elif keep:
+        lose_focus(job, start)
     following = layer_of(job, min(index + 1, last))
     if index == last:
         fan, fan_step = floats(job.unit, job.n_outputs - neuron), 1
     else:
         fan, fan_step = floats(job.anchor, following.first_weight + neuron), following.inputs + 1
-    is_deep = index + 1 < last
     chunk = job.chunk if is_deep else MOVE_CHUNK
     for first in range(start, end, chunk):
         rows = min(chunk, end - first)
         change = _change_neuron(job, index, neuron, first, rows, keep)
         base = floats(job.sums, following.first_neuron * job.stride + first)
         outputs = Outputs(base, job.stride, fan, fan_step, change)
+        if is_focused:
+            totals[0] += _against_rival(job, change, first, rows, keep)
+            continue
         if is_deep or (keep and index < last):
-            cache_row = first if keep else -1
-            sums, signals, step = destination(job, index + 1, cache_row)
-            for k in range(following.neurons):
-                _add_scaled(
-                    floats(base, k * job.stride), fan[k * fan_step], change, floats(sums, k * step), rows
-                )
-            if is_deep:
-                activate_columns(job.activation, sums, signals, following.neurons, step, rows)
-                base, pitch = forward(job, floats(job.anchor, 0), index + 2, signals, step, rows, cache_row)
-                outputs = unmoved(job, base, pitch)
+            outputs = _carry_on(job, index + 1, outputs, rows, first if keep else -1)
         if not keep:
             add_loss(job, outputs, first, rows, totals)
+
+
+@inline
+def _against_rival(job: Job, change: Floats, first: int, rows: int, keep: bool) -> float:
+    margins, signs = rival_columns(job, first)
+    if keep:
+        _add_scaled(margins, 1.0, change, margins, rows)
+        return 0.0
+    return binary_log_loss(job, Outputs(margins, 0, floats(job.ones, 0), 0, change), signs, first, rows)
+
+
+@inline
+def _carry_on(job: Job, index: int, moved: Outputs, rows: int, cache_row: int) -> Outputs:
+    """Write out the sums of the layer after the moved neuron, and pass through any layers after that."""
+    neurons, (sums, signals, step) = layer_of(job, index).neurons, destination(job, index, cache_row)
+    for k in range(neurons):
+        before, scale = floats(moved.base, k * moved.pitch), moved.fan[k * moved.fan_step]
+        _add_scaled(before, scale, moved.change, floats(sums, k * step), rows)
+    if index == job.n_layers - 1:
+        return unmoved(job, sums, step)
+    activate_columns(job.activation, sums, signals, neurons, step, rows)
+    base, pitch = forward(job, floats(job.anchor, 0), index + 1, signals, step, rows, cache_row)
+    return unmoved(job, base, pitch)
 
 
 @inline

@@ -48,7 +48,12 @@ class NetworkObjective:
     """The weighted mean loss, plus `penalty` (one, or one a layer) times the squared weights other than biases."""
 
     def __init__(
-        self, network: Network, rows: Rows, loss: Loss, penalty: float | Sequence[float] = 0.0, threads: int = 1
+        self,
+        network: Network,
+        rows: Rows,
+        loss: Loss,
+        penalty: float | Sequence[float] = 0.0,
+        threads: int = 1,
     ) -> None:
         self.network, self._memory = network, Memory()
         self._count = len(rows.weights)
@@ -145,6 +150,8 @@ class NetworkObjective:
             fields["anchor"] = memory.zeros(whole_tiles(network.n_weights))[1]
             fields["sums"] = memory.zeros(network.n_neurons, self._stride)[1]
             fields["signals"] = memory.zeros(network.n_neurons - outputs, self._stride)[1]
+            fields["rival"] = memory.zeros(2, self._stride)[1]
+            fields["focus"] = memory.zeros(fields["n_segments"], 2, dtype=np.float64)[1]
         return fields
 
     def _prepare_least_squares(self, job: Job, rows: Rows) -> None:

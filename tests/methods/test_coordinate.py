@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from gradless.methods import Coordinate
+from gradless.search import Limits, Search, Space, Stop
+
+
+def trials(function, space, count, **options):
+    points = []
+    search = Search(
+        Coordinate(**options),
+        space,
+        Limits(max_evals=count),
+        0,
+        lambda batch: points.append(batch[0].copy()) or [function(batch[0])],
+    )
+    search.finish()
+    return np.array(points), search
+
+
+def test_a_first_visit_tries_a_step_then_its_opposite_then_the_vertex():
+    points, _ = trials(lambda x: (x[0] + 1) ** 2, Space.around([0.0]), 4)
+    assert points[:, 0] == pytest.approx([0, 0.3, -0.3, -1])
+
+
+def test_a_later_visit_finds_the_vertex_from_one_trial():
+    def bowl(x):
+        return (x[0] - 1) ** 2 + (x[1] - 1) ** 2 + x[0] * x[1]
+
+    points, _ = trials(bowl, Space.around([0.0, 0.0], scale=0.5), 9, momentum=0)
+    # The first sweep ends at (1, 1/2), and along x[0] the minimum is then 1 - (1/2)/2.
+    assert points[6] == pytest.approx([1, 0.5])
+    assert points[8] == pytest.approx([0.75, 0.5])
+
+
+def test_pattern_moves_speed_up_a_narrow_valley():
+    def valley(x):
+        return (x[0] + x[1]) ** 2 + 200 * (x[0] - x[1]) ** 2
+
+    with_them, without = (trials(valley, Space.around([3.0, 3.0]), 600, momentum=m)[1] for m in (0.9, 0))
+    assert with_them.best_value < without.best_value / 100
+
+
+def test_steps_grow_to_cross_a_plateau():
+    assert trials(lambda x: float(x[0] > -5), Space.around([0.0]), 100)[1].best_value == 0
+
+
+@pytest.mark.parametrize(("grid", "expected"), [(0.0, 1.3), (0.5, 1.5)])
+def test_it_converges_on_and_off_a_grid(grid, expected):
+    _, search = trials(
+        lambda x: np.abs(x - 1.3).sum(), Space.around(np.zeros(3), grid=grid, min_step=1e-9), 5000
+    )
+    assert search.stop == Stop.CONVERGED
+    assert search.best == pytest.approx(expected, abs=1e-6)
