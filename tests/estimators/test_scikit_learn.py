@@ -19,7 +19,7 @@ X, y = load_dataset("iris")
 @parametrize_with_checks(
     [GradlessClassifier(), GradlessRegressor()],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "One comparison flipped by rounding diverts a search."
+        "check_sample_weight_equivalence_on_dense_data": "A comparison flipped by rounding diverts a search."
     },
 )
 def test_scikit_learns_checks(estimator, check):

@@ -1,6 +1,6 @@
 """How our code becomes machine code: Numba's options, its disk cache, and raw memory."""
 
-from gradless.compiling.decorators import c_function, compile_notice, inline, kernel, routine
+from gradless.compiling.decorators import c_function, compile_notice, inline, intrinsic, kernel, routine
 from gradless.compiling.memory import Scalars, address_of, pointer, require_memory, scalars
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "c_function",
     "compile_notice",
     "inline",
+    "intrinsic",
     "kernel",
     "pointer",
     "require_memory",

@@ -1,4 +1,4 @@
-"""The four kinds of compiled function, and a disk cache that never runs stale code.
+"""The kinds of compiled function, and a disk cache that never runs stale code.
 
 None of them can allocate: reference counting is off, since it costs more than a small evaluation.
 Python makes the arrays, and compiled code copies between them with plain loops.
@@ -12,7 +12,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from numba import njit
+from numba import extending, njit
 from numba.core import caching, codegen, compiler, event, sigutils
 from numba.core.ccallback import CFunc
 
@@ -46,6 +46,11 @@ class _RoutineCompiler(compiler.Compiler):
     def define_pipelines(self) -> Any:
         self.state.library = _LinkOnlyLibrary(self.state.targetctx.codegen(), "routine")
         return super().define_pipelines()
+
+
+def intrinsic(function: Function) -> Function:
+    """Numba's `intrinsic`: a function that writes LLVM code, and is called without its first argument."""
+    return extending.intrinsic(function)
 
 
 def routine(function: Function) -> Function:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
+
+from gradless.compiling.decorators import intrinsic
 
 Scalars = Any  # a NumPy record: `record.name` in compiled code, `record["name"]` in Python
 

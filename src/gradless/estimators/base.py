@@ -20,8 +20,8 @@ from gradless.data.encoding import Encoder
 from gradless.estimators import defaults, inputs
 from gradless.estimators.budget import Outcome, Progress
 from gradless.estimators.goals import Goal
-from gradless.estimators.restarts import best_of_restarts
 from gradless.estimators.plan import Plan
+from gradless.estimators.restarts import best_of_restarts
 from gradless.estimators.validation import Validator, hold_out
 from gradless.methods import Coordinate, options_of, resolve_method
 from gradless.network import Network
@@ -41,12 +41,15 @@ class GradlessEstimator(BaseEstimator, ABC):
     _losses: ClassVar[tuple[str, ...]]
 
     alpha_: float
+    loss_curve_: list[float]
+    validation_losses_: list[float] | None
+    validation_scores_: list[float] | None
     coefs_: list[NDArray[np.float64]]
     intercepts_: list[Vector]
     weight_steps_: list[float] | None
 
     def _store(self, parameters: dict[str, Any]) -> None:
-        vars(self).update((name, value) for name, value in parameters.items() if name != "self")
+        self.__dict__.update((name, value) for name, value in parameters.items() if name != "self")
 
     @abstractmethod
     def _encode_target(self, y: Array, weights: Vector, is_warm: bool) -> tuple[Array, Vector]:
@@ -176,8 +179,8 @@ class GradlessEstimator(BaseEstimator, ABC):
         network = Network((n_inputs, *hidden, self._n_outputs), self.activation)
         if (cached := 8 * n_rows * network.n_neurons) > MAX_CACHE_BYTES:
             raise ValueError(
-                f"{n_rows:,} rows through {network.n_neurons:,} units need {cached / 2**30:,.0f} GiB, and the limit "
-                f"is {MAX_CACHE_BYTES // 2**30} GiB. Use fewer units or fewer rows."
+                f"{n_rows:,} rows through {network.n_neurons:,} units need {cached / 2**30:,.0f} GiB, "
+                f"and the limit is {MAX_CACHE_BYTES // 2**30} GiB. Use fewer units or fewer rows."
             )
         if is_warm and network.layer_sizes != self.network_.layer_sizes:
             raise ValueError(

@@ -81,7 +81,7 @@ class Budget:
     seconds: float = 0.0
 
     def prepare(self, network: Network, goal: Goal, space: Space, share: float) -> tuple[Vector, float]:
-        """Search with part of the budget, for a good start to a later stage. Returns the best point and its loss."""
+        """Search with part of the budget, to start a later stage well. Returns a point and its loss."""
         limits = self._portion(share, target=None)
         if limits is None:
             return space.start, np.inf
@@ -96,14 +96,14 @@ class Budget:
         share: float = 1.0,
         earlier: Sequence[Checkpoint] = (),
     ) -> Outcome:
-        """The last stage. It starts from the best of any `earlier` points, and evaluates its start even if halted."""
+        """The last stage, from the best of any `earlier` points. It evaluates its start even if halted."""
         limits = self._portion(share, self.limits.target) or Limits(max_evals=1)
         if not earlier:
             return self._search(network, goal, space, limits, is_last=True)
         objective = goal.objective(network, self.threads)
         past = np.array([(*point[:2], objective.measure(point.weights)[1]) for point in earlier], HISTORY)
         self.evaluations += len(earlier)
-        space = space._replace(start=earlier[past["loss"].argmin()].weights)
+        space = space._replace(start=earlier[int(past["loss"].argmin())].weights)
         outcome = self._search(network, goal, space, limits, is_last=True, objective=objective)
         past["loss"] = np.maximum(np.fmin.accumulate(past["loss"]), outcome.history["loss"][0])
         return outcome._replace(history=np.concatenate([past, outcome.history]))
@@ -157,7 +157,7 @@ class Budget:
         self.evaluations += search.evaluations
         self.iterations += search.iterations
         self.seconds += search.seconds
-        stop, curves = self.monitor.halt or search.stop, validation and validation.curves
+        stop, curves = self.monitor.halt or search.stop, validation.curves if validation else None
         return Outcome(weights, loss, self.evaluations, self.iterations, stop, history, curves)
 
     def _watch(self, search: Search) -> None:

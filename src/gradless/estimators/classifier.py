@@ -145,7 +145,7 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
         return self._decision_goal(rows, target), smooth
 
     def _decision_goal(self, rows: Rows, labels: Array) -> Goal:
-        """A loss on the predicted classes. Its best threshold is not the log loss's, hence the shift in logits."""
+        """A loss on predicted classes. Its best threshold is not the log loss's, so the logits shift."""
         count, balance = len(self.classes_), _balance(labels, rows.weights, len(self.classes_))
         if self.loss == "f1":
             if count > 2:

@@ -6,7 +6,7 @@ HIDDEN_SIZES = (16,)  # most methods slow down quickly as weights are added
 
 
 def wide_hidden_sizes(n_rows: int) -> tuple[int, ...]:
-    """For the automatic fit, in which a few sweeps over many units predict better than many sweeps over few."""
+    """For the automatic fit, where few sweeps over many units predict better than many over few."""
     return (min(max(8 * round(math.sqrt(n_rows) / 5), 40), 128),)
 
 

@@ -21,7 +21,8 @@ def move_onto_grid(
     to make up for them, after Zhou et al. (2017), "Incremental Network Quantization".
     """
     top = (plan.weight_levels or 0) // 2
-    steps, shares = plan.warm_steps, _PINNED_SHARES[:0]
+    steps = plan.warm_steps
+    shares: tuple[float, ...] = ()
     if steps is None or (_rounded(weights, _grid(network, steps), top) != weights).any():
         steps, shares = _best_steps(network, weights, top), _PINNED_SHARES
     grid = _grid(network, steps)

@@ -59,7 +59,7 @@ class Plan:
 
     def space(self, start: Vector, **fields: Any) -> Space:
         limit = max(WEIGHT_LIMIT, np.abs(start).max())
-        usual = {
+        usual: dict[str, Any] = {
             "lower": -limit,
             "upper": limit,
             "scale": self.reach,

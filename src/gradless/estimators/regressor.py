@@ -25,8 +25,8 @@ class GradlessRegressor(RegressorMixin, GradlessEstimator):
     >>> GradlessRegressor(random_state=0).fit(X, y).score(X, y) > 0.9
     True
 
-    X and y are raw: both are scaled inside the model. Parameters that scikit-learn's MLPRegressor has mean the
-    same here. docs/reference.md describes them all, and docs/objectives.md the losses.
+    X and y are raw: both are scaled inside the model. Parameters that scikit-learn's MLPRegressor has mean
+    the same here. docs/reference.md describes them all, and docs/objectives.md the losses.
     """
 
     _losses = ("squared", "rms", "absolute", "quantile")

@@ -13,7 +13,7 @@ _FEW_ROWS = 300
 
 
 def sample(goal: Goal, size: int, rng: np.random.Generator, network: Network, weights: Vector | None) -> Goal:
-    """About `size` rows or fewer. Given `weights`, rows that they already classify well are mostly left out."""
+    """About `size` rows or fewer. Given `weights`, most rows that they classify well are left out."""
     count = len(goal.rows.weights)
     if count > size / _LEAST_CHANCE:  # so that the work here follows the sample's size, and not the table's
         goal = _draw(goal, np.full(count, size / _LEAST_CHANCE / count), rng)

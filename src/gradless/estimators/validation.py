@@ -44,7 +44,7 @@ def hold_out(strata: NDArray[Any], fraction: float, rng: np.random.Generator) ->
     chosen[np.unique(strata[order], return_index=True)[1]] = False
     if not chosen.any():
         raise ValueError(
-            f"{len(strata)} rows leave none for validation. Raise validation_fraction, or turn early_stopping off."
+            f"{len(strata)} rows leave none for validation. Raise validation_fraction or drop early_stopping."
         )
     held_out = np.zeros(len(strata), bool)
     held_out[order[chosen]] = True

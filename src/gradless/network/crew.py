@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
-from gradless.compiling import inline, kernel, pointer
+from gradless.compiling import inline, intrinsic, kernel, pointer
 from gradless.network.job import JOB, Job, job_at
 from gradless.search.objective import call
 

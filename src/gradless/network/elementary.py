@@ -6,7 +6,7 @@ from gradless.compiling import inline
 from gradless.network.lanes import Lanes, fma, larger, low_bits_as_exponent, nearest_exponent, smaller
 
 _LOG2_E = 1 / math.log(2)
-# Adding this rounds to a whole number, and leaves that number plus float32's exponent bias in the lowest bits.
+# Adding this rounds to a whole number, and leaves it, plus float32's exponent bias, in the lowest bits.
 _ROUNDER = 1.5 * 2**23 + 127
 # Even the square of exp(-40) is a normal float32. Subnormal numbers are very slow on some CPUs.
 _REACH = 40.0

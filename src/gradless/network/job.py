@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
-from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
 
-from gradless.compiling import inline, pointer
+from gradless.compiling import inline, intrinsic, pointer
 from gradless.network.lanes import LANES
 
 Job = Any

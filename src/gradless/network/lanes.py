@@ -13,7 +13,9 @@ from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.extending import lower_builtin, models, register_model
+
+from gradless.compiling import intrinsic
 
 Lanes = Any  # annotates a value of the vector type
 Floats = Any  # annotates a pointer to float32

@@ -118,7 +118,7 @@ def _product(job: Job, columns: Floats, j: int, k: int) -> float:
 
 @inline
 def _solve(job: Job, solution: Floats) -> None:
-    """Gaussian elimination on the upper triangle, which needs no pivoting as the matrix is positive definite."""
+    """Gaussian elimination on the upper triangle. A positive definite matrix needs no pivoting."""
     products, unknowns, width = _equations(job)
     work = pointer(job.normal + 8 * unknowns * width, np.float64)
     for i in range(unknowns * width):

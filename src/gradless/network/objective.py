@@ -45,7 +45,7 @@ class Rows(NamedTuple):
 
 
 class NetworkObjective:
-    """The weighted mean loss, plus `penalty` (one, or one a layer) times the squared weights other than biases."""
+    """The weighted mean loss, plus an L2 `penalty` (one, or one a layer) on all weights but the biases."""
 
     def __init__(
         self,

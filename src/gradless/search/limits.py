@@ -67,7 +67,7 @@ def check_count(name: str, value: Any, least: int = 1) -> int:
 class Limits:
     """The limits of one search. None means no limit.
 
-    A search has stalled once `stall_evals` evaluations lowered its best value by less than the fraction `tol`.
+    A search has stalled once `stall_evals` evaluations lowered its best by less than the fraction `tol`.
     The budget and the time hold inside a batch. The other limits are checked between batches, so that a
     result does not depend on how a batch was shared among workers.
     """

@@ -22,8 +22,8 @@ def loop_for(ask: Callable[..., int], tell: Callable[..., bool]) -> Any:
     def advance(state: Any, run: Run, supplied: int) -> int:
         """Take in `supplied` values that Python wrote, then go on until something is needed from Python.
 
-        Returns how many points Python must evaluate, from `run.points[status.answered]` on. Returns 0 at a
-        stop or a pause, and NEEDS_PYTHON if the method must be resumed. Where it returns never changes the path.
+        Returns how many points Python must evaluate, from `run.points[status.answered]` on. Returns 0 at
+        a stop or a pause, and NEEDS_PYTHON if the method must be resumed. Pauses never change the path.
         """
         status = run.status
         while True:

@@ -24,7 +24,7 @@ def option(
     above: float = -math.inf,
     below: float = math.inf,
 ) -> Any:
-    """Declare a method's option. Its annotation gives its type: bool, int, float or a Literal, or None too."""
+    """Declare a method's option. Annotate it as bool, int, float or a Literal; a number may be None too."""
     ends = {"at least": least, "at most": most, "above": above, "below": below}
     return dataclasses.field(default=default, metadata={"meaning": meaning, "ends": ends})
 

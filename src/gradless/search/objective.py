@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+
+from gradless.compiling import intrinsic
 
 POINTS = 0  # write the values of `count` points
 MOVE = 1  # write the value of one point, which differs from the anchor only at the `count` indices `moved`
