@@ -5,6 +5,7 @@ import os
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", JAX_PLATFORMS="cpu")
 
 import time
+from pathlib import Path
 
 
 def pin_to_one_core():
@@ -21,6 +22,11 @@ def seconds(function, repeats=1, clock=time.process_time):
         function()
         times.append(clock() - began)
     return min(times)
+
+
+def peak_megabytes():
+    """Linux's high-water mark for this process. getrusage's would include the parent's."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
 def start_table(*headings):

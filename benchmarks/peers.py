@@ -104,7 +104,7 @@ def nelder_mead(library, work, seconds):
         while True:
             import nlopt
 
-            optimiser = nlopt.opt(nlopt.LN_NELDERMEAD, size)
+            optimiser = nlopt.opt(nlopt.LN_NELDERMEAD, int(size))
             optimiser.set_min_objective(counted)
             optimiser.set_initial_step(1.0)
             optimiser.set_ftol_abs(1e-7)

@@ -64,11 +64,11 @@ def share_of_sgemm():
 def peak_megabytes(method, evaluations):
     """In a process of its own, which has no peer loaded."""
     code = (
-        "import workloads; work = workloads.load('L');"
+        "import common, workloads; work = workloads.load('L');"
         f"work.model({method!r}, max_evals={evaluations}).fit(work.inputs, work.labels);"
-        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+        "print(common.peak_megabytes())"
     )
-    return int(subprocess.check_output([sys.executable, "-c", code], cwd=sys.path[0])) / 1024
+    return float(subprocess.check_output([sys.executable, "-c", code], cwd=sys.path[0]))
 
 
 def main():

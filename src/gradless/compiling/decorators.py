@@ -12,11 +12,13 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from numba import extending, njit
+import numba
+from numba import extending
 from numba.core import caching, codegen, compiler, event, sigutils
 from numba.core.ccallback import CFunc
 
 Function = Callable[..., Any]
+njit: Function = numba.njit  # its type stubs lack several of the options
 
 # Only fused multiply-add is allowed: the other fast-math flags would lose NaN, infinity or repeatability.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
@@ -71,7 +73,9 @@ def kernel(function: Function) -> Any:
 @functools.cache
 def c_function(function: Function, signature: Any) -> int:
     """Compile a function with the C calling convention, and return its address."""
-    compiled = CFunc(function, sigutils.normalize_signature(signature), locals={}, options=dict(_OPTIONS))
+    compiled: Any = CFunc(
+        function, sigutils.normalize_signature(signature), locals={}, options=dict(_OPTIONS)
+    )
     _with_cache(compiled, function).compile()
     _loaded.append(compiled)
     return int(compiled.address)

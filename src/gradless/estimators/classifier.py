@@ -11,6 +11,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import column_or_1d
 
+from gradless.data.targets import MAX_CLASSES
 from gradless.estimators import inputs
 from gradless.estimators.base import Array, GradlessEstimator
 from gradless.estimators.budget import Progress
@@ -18,7 +19,6 @@ from gradless.estimators.goals import Goal, UserLoss
 from gradless.network import Loss, Rows, losses
 from gradless.search.space import Vector
 
-MAX_CLASSES = 1000
 _SOFT_LOGIT = np.log(0.9 / 0.1)  # a least-squares layer aims at probabilities of 0.1 and 0.9
 _F1_SHIFT = 0.45  # F1's best threshold lies about this far from the log loss's towards the balanced one
 
@@ -166,8 +166,8 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
         costs = np.asarray(np.nan if self.cost_matrix is None else self.cost_matrix, dtype=np.float64)
         if costs.shape != (count, count) or not np.isfinite(costs).all():
             raise ValueError(
-                f'loss="cost" needs a cost_matrix of {count} by {count} numbers: a row for each true class and '
-                f"a column for each predicted one, in the order {self.classes_.tolist()}."
+                f'loss="cost" needs a cost_matrix of {count} by {count} numbers: a row for each true '
+                f"class and a column for each predicted one, in the order {self.classes_.tolist()}."
             )
         return costs
 

@@ -112,7 +112,7 @@ class Memory:
         """An array that starts on a cache line and shares none with another, and its address."""
         raw = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + 128, np.uint8)
         self._arrays.append(raw)
-        address = ctypes.addressof(ctypes.c_char.from_buffer(raw))  # much faster than raw.ctypes
+        address = ctypes.addressof(ctypes.c_char.from_buffer(raw.data))  # much faster than raw.ctypes
         skip = -address % 64
         return np.ndarray(shape, dtype, raw, skip), address + skip
 

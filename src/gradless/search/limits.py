@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from enum import IntEnum
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 UNLIMITED = 2**62
 
@@ -57,7 +57,7 @@ def check_count(name: str, value: Any, least: int = 1) -> int:
     """Return `value` as an int (1e5 will do), or say why it is no count."""
     if isinstance(value, bool) or not isinstance(value, Real) or not float(value).is_integer():
         raise ValueError(f"{name} must be a whole number, not {value!r}.")
-    count = math.floor(value)
+    count = int(cast(int, value))
     if count < least:
         raise ValueError(f"{name} must be at least {least}, not {count}.")
     return min(count, UNLIMITED)

@@ -37,10 +37,10 @@ class Space(NamedTuple):
         group: ArrayLike = 0,
     ) -> Self:
         """Fill in what is not given. The spread defaults to one `scale` on each side of the start."""
-        start = np.asarray(start, dtype=np.float64)
+        size = np.size(start)
 
         def vector(values: ArrayLike) -> Vector:
-            return np.full(len(start), values, dtype=np.float64)
+            return np.full(size, values, dtype=np.float64)
 
         lower, upper = np.maximum(vector(lower), -FAR), np.minimum(vector(upper), FAR)
         scale = np.maximum(vector(scale), np.maximum(min_step, grid))  # a smaller step would change nothing
@@ -50,7 +50,7 @@ class Space(NamedTuple):
 
         start = inside(start)
         low, high = (start - scale, start + scale) if spread is None else spread
-        group = np.full(len(start), group, dtype=np.int64)
+        group = np.full(size, group, dtype=np.int64)
         return cls(
             start, lower, upper, scale, inside(low), inside(high), vector(min_step), vector(grid), group
         )

@@ -1,0 +1,27 @@
+"""Run every benchmark in turn, and print Markdown. It takes about half an hour, on an otherwise idle machine.
+
+uv run --group benchmark python benchmarks/run.py [NAME ...]
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+SCRIPTS = {
+    "rates": ["--memory"],
+    "time_to_loss": [],
+    "default_fit": [],
+    "large_tables": [],
+    "interfaces": [],
+    "overhead": [],
+    "files": [],
+    "studies": [],
+    "accuracy": [],
+    "objectives": [],
+    "bbob": [],
+    "installs": [],
+}
+
+for name in sys.argv[1:] or SCRIPTS:
+    print(f"\n## {name}", flush=True)
+    subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py"), *SCRIPTS[name]], check=True)

@@ -1,0 +1,52 @@
+"""Every example, code sample and docstring example runs."""
+
+import doctest
+import importlib
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SOURCES = [path for path in sorted((ROOT / "src").rglob("*.py")) if ">>> " in path.read_text("utf-8")]
+
+
+def samples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+
+
+@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
+def test_an_example_reaches_the_result_that_it_asserts(example, monkeypatch):
+    assert "assert " in example.read_text("utf-8")
+    monkeypatch.setattr("sys.argv", [example.name])
+    runpy.run_path(str(example), run_name="__main__")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if samples(page)], ids=lambda path: path.name)
+def test_a_pages_samples_run(page):
+    exec(compile("\n".join(samples(page)), page.name, "exec"), {"__name__": "sample"})
+
+
+@pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.name)
+def test_docstring_examples_print_what_they_say(source):
+    module = importlib.import_module(".".join(source.relative_to(ROOT / "src").with_suffix("").parts))
+    failed, attempted = doctest.testmod(module)
+    assert failed == 0 < attempted
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(page):
+    for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if heading:
+            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert heading in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
