@@ -78,5 +78,5 @@ def _categories(reader: Reader, name: str, forced: bool) -> tuple[pd.Series, str
 def _mirrors(column: pd.Series, classes: np.ndarray) -> bool:
     """Whether the values pair off one to one with the classes. The first rows usually settle it."""
     return len(classes) >= 20 and all(
-        np.array_equal(pd.factorize(column.array[:rows])[0], classes[:rows]) for rows in (200, None)
+        np.array_equal(column.array[:rows].factorize()[0], classes[:rows]) for rows in (200, None)
     )
