@@ -1,0 +1,118 @@
+"""Each run is a new process, since what matters is what one process leaves on disk for the next."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from gradless import compiling
+
+CALLEE = """
+from gradless.compiling import routine
+
+@routine
+def digit():
+    return {}
+"""
+CALLERS = """
+from numba import int64
+from gradless.compiling import c_function, kernel
+from gradless.search import tens
+from gradless.toy import units
+
+def number():
+    return 10 * tens.digit() + units.digit()
+
+as_kernel = kernel(number)
+
+def number_in_c():
+    return 10 * tens.digit() + units.digit()
+
+def as_c_function():
+    from ctypes import CFUNCTYPE, c_int64
+    return CFUNCTYPE(c_int64)(c_function(number_in_c, int64()))()
+"""
+CALL_BOTH = """
+from gradless.compiling import compile_notice
+from gradless.toy import callers
+
+for call in callers.as_kernel, callers.as_c_function:
+    notices = []
+    with compile_notice(lambda: notices.append("compiled")):
+        print(call(), *notices or ["loaded"])
+"""
+MATCH_THE_TWIN = """
+import twin
+from network.test_kernels import CODES, Walker, problem
+from numpy import array
+from numpy.testing import assert_allclose
+from gradless.network import NetworkObjective
+from gradless.network.activations import ACTIVATIONS
+from gradless.network.lanes import LANES
+
+for seed, code in enumerate(CODES):
+    for activation in ACTIVATIONS:
+        network, rows, loss, rng = problem(seed, code, 45, (5, 7, 4, 3), activation)
+        objective, point = NetworkObjective(network, rows, loss, 0.01), rng.uniform(-1, 1, network.n_weights)
+        assert_allclose(objective(point), twin.value(network, point, rows, loss, 0.01), rtol=2e-5)
+        walker = Walker(objective, point)
+        for index in range(0, network.n_weights, 7):
+            trial, value = walker.move(array([index]), 0.5, accept=index % 2)
+            assert_allclose(value, twin.value(network, trial, rows, loss, 0.01), rtol=2e-5)
+print(LANES)
+"""
+
+
+def run(script, folder, **variables):
+    env = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")} | variables
+    command = [sys.executable, "-B", "-c", script]
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.splitlines()
+
+
+@pytest.fixture
+def package(tmp_path):
+    """The real compiling layer, under two toy layers that compile in a moment."""
+    package = tmp_path / "gradless"
+    shutil.copytree(Path(compiling.__file__).parent, package / "compiling")
+    files = {
+        "__init__.py": "",
+        "search/tens.py": CALLEE.format(1),
+        "toy/units.py": CALLEE.format(2),
+        "toy/callers.py": CALLERS,
+    }
+    for name, source in files.items():
+        (package / name).parent.mkdir(exist_ok=True)
+        (package / name).write_text(source)
+    return package
+
+
+def test_a_second_process_loads_and_does_not_compile(package):
+    assert run(CALL_BOTH, package.parent) == ["12 compiled"] * 2
+    assert run(CALL_BOTH, package.parent) == ["12 loaded"] * 2
+
+
+def test_editing_a_callee_in_another_file_never_leaves_stale_code_running(package):
+    assert run(CALL_BOTH, package.parent) == ["12 compiled"] * 2
+    for name, digit, expected in ("toy/units.py", 3, 13), ("search/tens.py", 4, 43):
+        before = (package / name).stat()
+        (package / name).write_text(CALLEE.format(digit))
+        os.utime(package / name, ns=(before.st_atime_ns, before.st_mtime_ns))  # only the content tells
+        assert run(CALL_BOTH, package.parent) == [f"{expected} compiled"] * 2
+
+
+def test_with_no_writable_folder_every_process_compiles(package):
+    blocked = package / "toy/__pycache__"
+    blocked.touch()  # permissions would not stop root, but a file in the folder's place does
+    for _ in range(2):
+        lines = run(CALL_BOTH, package.parent, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))
+        assert lines == ["12 compiled"] * 2
+
+
+def test_the_kernels_for_a_generic_cpu_match_the_twin(tmp_path):
+    tests = Path(__file__).parent.parent
+    assert run(MATCH_THE_TWIN, tests, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path)) == ["8"]
