@@ -7,6 +7,7 @@ who must be able to reach the older Python.
 import argparse
 import os
 import pwd
+import shlex
 import shutil
 import subprocess
 import sys
@@ -55,11 +56,11 @@ def wrote(name):
 
 # A step's command, and what must then hold in its folder.
 STEPS = {
-    "train": ("gradless train iris -o model.safetensors".split(), wrote("model.safetensors")),
-    "predict": ("gradless predict model.safetensors iris -o labels.csv".split(), predicts_iris),
-    "export": ("gradless export model.safetensors --to c -o model.h".split(), wrote("model.h")),
-    "compare": (f"{COMPARE} --out study".split(), wrote("study/report.html")),
-    "minimize": (["python", "-c", MINIMIZE], lambda _: True),
+    "train": ("gradless train iris -o model.safetensors", wrote("model.safetensors")),
+    "predict": ("gradless predict model.safetensors iris -o labels.csv", predicts_iris),
+    "export": ("gradless export model.safetensors --to c -o model.h", wrote("model.h")),
+    "compare": (f"{COMPARE} --out study", wrote("study/report.html")),
+    "minimize": (f"python -c {shlex.quote(MINIMIZE)}", lambda _: True),
 }
 
 
@@ -110,7 +111,9 @@ def use(prefix, folder, home, user):
     env = {"PATH": f"{prefix / 'bin'}:{os.defpath}", "HOME": str(home)}
     passed = []
     for command, holds in STEPS.values():
-        done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, **user)
+        done = subprocess.run(
+            shlex.split(command), cwd=folder, env=env, capture_output=True, text=True, **user
+        )
         passed.append(done.returncode == 0 and holds(folder))
         if not passed[-1]:
             print(f"{command} failed:\n{done.stdout}{done.stderr}", file=sys.stderr)
