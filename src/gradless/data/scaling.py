@@ -56,24 +56,23 @@ class Scaler(NamedTuple):
         """Fill the first `n_inputs` rows of `out`, which is zero and has shape (inputs, table rows)."""
         width = len(self.offset)
         for rows, block in _blocks(columns):
-            ordinary = np.abs(block).max() < 1e100  # false for gaps too
-            if not ordinary:
+            scaled = out[:width, rows]
+            with np.errstate(over="ignore", invalid="ignore"):
+                np.multiply(block - self.offset[:, None], self.scale[:, None], out=scaled)
+                if scaled.min() >= -INPUT_LIMIT and scaled.max() <= INPUT_LIMIT:  # false for gaps too
+                    continue
                 _refuse_infinity(block)
                 gaps = np.isnan(block)
                 out[width : self.n_inputs, rows] = gaps[self.flagged]
-                block = np.where(gaps, self.fill[:, None], block)
-            with np.errstate(over="ignore", invalid="ignore"):
-                block -= self.offset[:, None]
-                block *= self.scale[:, None]
-            np.fmin(block, INPUT_LIMIT, out=block)
-            np.fmax(block, -INPUT_LIMIT, out=out[:width, rows])
+                np.copyto(scaled, ((self.fill - self.offset) * self.scale)[:, None], where=gaps)
+            np.fmax(np.fmin(scaled, INPUT_LIMIT), -INPUT_LIMIT, out=scaled)
 
 
 def _blocks(columns: Columns) -> Iterator[tuple[slice, np.ndarray]]:
     """Yield float64 copies, of shape (columns, some rows), that fit in the processor's cache."""
     if not len(columns):
         return
-    step = max(256, 65_536 // len(columns))
+    step = max(256, 32_768 // len(columns))
     for start in range(0, len(columns[0]), step):
         rows = slice(start, start + step)
         part = columns[:, rows] if isinstance(columns, np.ndarray) else [column[rows] for column in columns]

@@ -10,10 +10,10 @@ from numba import types
 from numpy.typing import ArrayLike, NDArray
 
 from gradless.compiling import address_of, kernel
-from gradless.network.activations import ACTIVATIONS
+from gradless.network.activations import ACTIVATIONS, saturate
 from gradless.network.job import JOB, MOVE_CHUNK, Job, Layer, Memory, floats, job_at, odd_tiles, whole_tiles
-from gradless.network.lanes import LANES
-from gradless.network.layers import forward, narrow, take_point
+from gradless.network.lanes import LANES, load, store
+from gradless.network.layers import forward, take_point
 from gradless.search.limits import check_count
 from gradless.search.space import Vector
 
@@ -96,6 +96,7 @@ class Network:
                 f"The network takes rows of {inputs} numbers, not an array of shape {rows.shape}."
             )
         table = rows.astype(np.float32, copy=False).reshape(-1, inputs)
+        table = table if table.flags.aligned else table.copy()
         result = np.empty((len(table), outputs))
         own = self._per_thread.__dict__
         if not own:
@@ -140,11 +141,15 @@ _OUTPUTS_SIGNATURE = (
 def _outputs(address: int, point: Vector, table: NDArray[np.float32], result: NDArray[np.float64]) -> None:
     job = job_at(address)
     weights, columns, chunk = take_point(job, address_of(point)), floats(job.inputs, 0), job.chunk
+    down, across = table.strides
     for first in range(0, len(table), chunk):
         rows = min(chunk, len(table) - first)
         for i in range(table.shape[1]):
-            for row in range(rows):
-                columns[i * chunk + row] = narrow(table[first + row, i])
+            source, column = floats(address_of(table) + first * down + i * across, 0), floats(columns, i * chunk)
+            for row in range(rows):  # through pointers, LLVM copies a contiguous column on vector lanes
+                column[row] = source[row * (down // 4)]
+            for row in range(0, rows, LANES):
+                store(column, row, saturate(load(column, row)))
         outputs, pitch = forward(job, weights, 0, columns, chunk, (rows + LANES - 1) // LANES * LANES, -1)
         for k in range(job.n_outputs):
             for row in range(rows):
