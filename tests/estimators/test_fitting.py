@@ -1,8 +1,8 @@
 """What a fit promises, whichever stages it goes through."""
 
 import _thread
+import signal
 import threading
-import time
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,14 @@ IRIS = load_dataset("iris")
 RARE = make_classification(1500, 8, n_informative=4, weights=[0.9], class_sep=0.7, random_state=0)
 FRIEDMAN = make_friedman1(400, noise=1, random_state=0)
 COSTS = np.array([[0, 1], [5, 0]])
+
+
+@pytest.fixture(autouse=True)
+def _usual_ctrl_c():
+    """A shell's background jobs start with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 def classifier(*shape, **settings):
@@ -103,11 +111,41 @@ def test_the_papers_losses_have_a_sigmoid_for_each_class(loss):
 def test_regression_losses_are_on_standardised_targets(loss, expected):
     X, y = FRIEDMAN
     targets = np.c_[1.7e9 + 1e3 * y, 1e-9 * X[:, 0]]
-    model = regressor(loss=loss, quantile=0.9).fit(X, targets)
+    model = regressor(loss=loss, quantile=0.9 if loss == "quantile" else 0.5).fit(X, targets)
     errors = (targets - model.predict(X)) / targets.std(axis=0)
     assert model.loss_ == pytest.approx(expected(errors) + penalty(model, len(y)), rel=1e-5)
     assert np.mean(errors <= 0) == pytest.approx(0.9 if loss == "quantile" else 0.5, abs=0.06)
     assert model.score(X, targets) > 0.8
+
+
+def test_only_the_ratios_of_weights_matter_to_the_default_penalty():
+    plain = regressor().fit(*FRIEDMAN).predict(FRIEDMAN[0])
+    for size in 2.0**-20, 2.0**20:
+        assert regressor().fit(*FRIEDMAN, np.full(400, size)).predict(FRIEDMAN[0]) == pytest.approx(plain)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_defaults_learn_a_truth_table_and_a_wavy_curve(seed):
+    corners, x = [[0, 0], [0, 1], [1, 0], [1, 1]], np.linspace(0, 10, 200)[:, None]
+    assert classifier(random_state=seed).fit(corners, [0, 1, 1, 0]).predict(corners).tolist() == [0, 1, 1, 0]
+    assert regressor(random_state=seed).fit(x, np.sin(2 * x[:, 0])).score(x, np.sin(2 * x)) > 0.9
+
+
+def test_a_target_loss_ends_the_fit():
+    model = classifier(target_loss=0.5).fit(*IRIS)
+    assert (model.stop_reason_, 0.3 < model.loss_ <= 0.5) == ("target", True)
+
+
+def test_a_labelled_cost_matrix_is_read_by_label():
+    backwards = pd.DataFrame(COSTS).iloc[::-1, ::-1]
+    losses = (classifier(loss="cost", cost_matrix=costs).fit(*RARE).loss_ for costs in (COSTS, backwards))
+    assert len(set(losses)) == 1
+
+
+@pytest.mark.parametrize("settings", [{}, {"loss": "quantile", "output_layer": "least-squares"}])
+def test_a_quantile_that_would_be_ignored_is_refused(settings):
+    with pytest.raises(ValueError, match="quantile"):
+        regressor(quantile=0.9, **settings).fit(*FRIEDMAN)
 
 
 def test_a_constant_target_is_predicted():
@@ -220,18 +258,20 @@ def test_a_callback_can_stop_any_stage(settings):
     assert seen[-1].evaluations <= model.n_evals_ < seen[-1].evaluations + 10
 
 
-@pytest.mark.parametrize("settings", [{}, {"n_restarts": 2, "n_jobs": 2}, {"method": "pso", "n_jobs": 2}])
+@pytest.mark.parametrize("settings", [{}, {"n_restarts": 2, "n_jobs": 2}, {"n_jobs": 2}])
 def test_ctrl_c_keeps_the_best_model_so_far(settings):
     running = threading.Event()
 
     def press():
         running.wait()
-        time.sleep(0.05)
         _thread.interrupt_main()
 
     threading.Thread(target=press, daemon=True).start()
     model = classifier(
-        max_time=60, callback=lambda progress: running.set() if progress.loss < 0.3 else None, **settings
+        method="genetic",  # which never ends by itself
+        max_time=60,
+        callback=lambda progress: running.set() if progress.loss < 0.3 else None,
+        **settings,
     )
     with pytest.warns(UserWarning, match="interrupted"):
         model.fit(*RARE)
@@ -239,9 +279,20 @@ def test_ctrl_c_keeps_the_best_model_so_far(settings):
     assert log_loss(RARE[1], model.predict_proba(RARE[0])) < model.loss_ < 0.3
 
 
+def test_ctrl_c_between_stages_keeps_the_model_too(monkeypatch):
+    def pressed(network, weights):
+        signal.raise_signal(signal.SIGINT)
+        return weights
+
+    monkeypatch.setattr("gradless.estimators.refining.balanced", pressed)
+    with pytest.warns(UserWarning, match="interrupted"):
+        assert classifier().fit(*IRIS).score(*IRIS) > 0.9
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
 @pytest.mark.parametrize(
     "labels",
-    [["no", "yes"], [7, -1], [True, False], [2.0, 1.0], np.array([3, 5], object), pd.Categorical(["b", "a"])],
+    [["no", "yes"], [7, -1], [True, False], [2.0, 1.0], np.array([3, 5], object), pd.cut([9, 1], 2)],
 )
 def test_labels_come_back_as_given(labels):
     X, y = np.arange(20.0)[:, None], np.repeat(np.asarray(labels), 10)
@@ -289,6 +340,7 @@ def test_bad_settings_get_a_clear_message_and_leave_the_old_model(settings, mess
     ("y", "message"),
     [
         (["a"] * 4, "only one class"),
+        (["a", np.nan, "b", "b"], "missing"),
         (["a", None, "b", "b"], "missing"),
         (np.array(["a", 1, 1, "a"], object), "mix"),
     ],

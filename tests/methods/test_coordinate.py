@@ -28,9 +28,9 @@ def test_a_later_visit_finds_the_vertex_from_one_trial():
         return (x[0] - 1) ** 2 + (x[1] - 1) ** 2 + x[0] * x[1]
 
     points, _ = trials(bowl, Space.around([0.0, 0.0], scale=0.5), 9, momentum=0)
-    # The first sweep ends at (1, 1/2), and along x[0] the minimum is then 1 - (1/2)/2.
-    assert points[6] == pytest.approx([1, 0.5])
-    assert points[8] == pytest.approx([0.75, 0.5])
+    # The first sweep ends at (1, 3/8), and along x[0] the minimum is then 1 - (3/8)/2.
+    assert points[5] == pytest.approx([1, 0.375])
+    assert points[7] == pytest.approx([0.8125, 0.375])
 
 
 def test_pattern_moves_speed_up_a_narrow_valley():
@@ -39,6 +39,17 @@ def test_pattern_moves_speed_up_a_narrow_valley():
 
     with_them, without = (trials(valley, Space.around([3.0, 3.0]), 600, momentum=m)[1] for m in (0.9, 0))
     assert with_them.best_value < without.best_value / 100
+
+
+def test_steps_grow_on_the_flat_side_of_an_edge():
+    assert (
+        trials(lambda x: np.floor(abs(x - 7)).sum(), Space.around(np.zeros(4), scale=0.5), 999)[1].best_value
+        == 0
+    )
+
+
+def test_it_converges_where_rounding_hides_the_last_steps():
+    assert trials(lambda x: 1 + (x @ x), Space.around(np.ones(3)), 5000)[1].stop == Stop.CONVERGED
 
 
 def test_steps_grow_to_cross_a_plateau():

@@ -184,6 +184,7 @@ def test_forward_matches_the_twin_in_any_layout(count, sizes, activation):
         (lambda: Network((4, 10**9, 2)), "The limits are"),
         (lambda: Network((4, 2)).forward(np.zeros(9), np.zeros(4)), "has 10 weights"),
         (lambda: Network((4, 2)).forward(np.zeros(10), np.zeros(8)), "rows of 4 numbers"),
+        (lambda: Network((1, 2)).forward(np.zeros(4), [np.nan]), "NaN"),
     ],
 )
 def test_bad_shapes_are_refused(call, message):

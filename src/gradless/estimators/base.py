@@ -2,11 +2,8 @@
 
 import contextlib
 import functools
-import sys
-import time
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import joblib
@@ -18,8 +15,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from gradless.data.encoding import Encoder
 from gradless.estimators import defaults, inputs
-from gradless.estimators.budget import Outcome, Progress
+from gradless.estimators.budget import Outcome
 from gradless.estimators.goals import Goal
+from gradless.estimators.monitor import printing
 from gradless.estimators.plan import Plan
 from gradless.estimators.restarts import best_of_restarts
 from gradless.estimators.validation import Validator, hold_out
@@ -95,7 +93,7 @@ class GradlessEstimator(BaseEstimator, ABC):
             )
         is_automatic = (
             isinstance(method, Coordinate)
-            and not limits.has_budget
+            and limits == Limits(tol=limits.tol)
             and self.output_layer == "searched"
             and not (is_warm or self.early_stopping)
         )
@@ -129,7 +127,7 @@ class GradlessEstimator(BaseEstimator, ABC):
             else min(joblib.effective_n_jobs(self.n_jobs), joblib.cpu_count()),
             seed=seed,
             validator=self._validator(table, target, row_weights, seed) if self.early_stopping else None,
-            callback=_printing(self.callback) if self.verbose else self.callback,
+            callback=printing(self.callback) if self.verbose else self.callback,
         )
         self._keep(network, outcome)
 
@@ -137,6 +135,8 @@ class GradlessEstimator(BaseEstimator, ABC):
         if not callable(self.loss):
             inputs.check_choice("loss", self.loss, self._losses, ", or pass a function")
         inputs.check_choice("output_layer", self.output_layer, ("searched", "least-squares"))
+        if self.n_jobs is not None and check_count("n_jobs", self.n_jobs, least=-(2**31)) == 0:
+            raise ValueError("n_jobs must not be 0. Use -1 for all the cores.")
         check_count("n_restarts", self.n_restarts)
         check_count("n_iter_no_change", self.n_iter_no_change)
         if self.init_range is not None:
@@ -157,11 +157,12 @@ class GradlessEstimator(BaseEstimator, ABC):
         )
         return resolve_method(self.method), limits
 
-    def _alpha(self, loss: str) -> float:
+    def _alpha(self, loss: str, weights: Vector) -> float:
         if isinstance(self.alpha, str) and self.alpha == "auto":
             if self.warm_start and hasattr(self, "alpha_"):
                 return self.alpha_
-            return defaults.alpha(loss, self.activation, self.encoder_.n_inputs)
+            usual = defaults.alpha(loss, self.activation, len(weights), self.encoder_.n_inputs)
+            return usual * float(weights.mean())  # so that only the weights' ratios matter
         return inputs.checked_number("alpha", self.alpha, zero=True)
 
     def _new_network(self, n_rows: int, is_warm: bool, is_automatic: bool) -> Network:
@@ -199,7 +200,11 @@ class GradlessEstimator(BaseEstimator, ABC):
 
     def _validator(self, table: Array, target: Array, weights: Vector, seed: int) -> Validator:
         strata = target if target.ndim == 1 else np.zeros(len(target))
-        held = hold_out(strata, self.validation_fraction, np.random.default_rng(seed))
+        held = hold_out(
+            strata,
+            inputs.checked_fraction("validation_fraction", self.validation_fraction),
+            np.random.default_rng(seed),
+        )
         table, target, weights = table[held], target[held], weights[held]
 
         def score(network: Network, point: Vector) -> float:
@@ -255,20 +260,3 @@ class GradlessEstimator(BaseEstimator, ABC):
 
 
 _network = functools.lru_cache(maxsize=16)(Network)  # each keeps its scratch memory between predictions
-
-
-def _printing(callback: Callable[[Progress], object] | None) -> Callable[[Progress], object]:
-    """Add a line on standard error, at most once a second and at the end."""
-    due = 0.0
-
-    def report(progress: Progress) -> object:
-        nonlocal due
-        if time.monotonic() >= due or progress.fraction >= 1:
-            due = time.monotonic() + 1
-            print(
-                f"{progress.fraction:4.0%} {progress.evaluations:>13,} evaluations, loss {progress.loss:.6g}",
-                file=sys.stderr,
-            )
-        return callback and callback(progress)
-
-    return report

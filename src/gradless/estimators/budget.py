@@ -1,50 +1,19 @@
 """One budget, shared by the stages of a fit."""
 
 import dataclasses
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gradless.estimators.goals import Goal, UserObjective
+from gradless.estimators.monitor import Monitor, Progress
 from gradless.estimators.validation import Curves, Validator
 from gradless.network import Network, NetworkObjective
 from gradless.search import Limits, Method, Search, Space, Stop
 from gradless.search.driver import HISTORY
 from gradless.search.space import Vector
-
-
-class Progress(NamedTuple):
-    """What a callback is shown."""
-
-    evaluations: int
-    fraction: float  # of the budget, from 0 to 1
-    loss: float  # the best so far, on the objective of the present stage
-    seconds: float
-
-
-class Monitor:
-    """Gathers the progress of a fit's restarts, which may be on several threads, and can halt them all."""
-
-    def __init__(self, restarts: int, callback: Callable[[Progress], object] | None) -> None:
-        self.halt: Stop | None = None
-        self._callback, self._lock = callback, threading.Lock()
-        self._latest = [Progress(0, 0.0, np.inf, 0.0)] * restarts
-
-    def report(self, restart: int, progress: Progress) -> None:
-        if self._callback is None or self.halt:
-            return
-        with self._lock:
-            self._latest[restart] = progress
-            evaluations, fractions, losses, seconds = zip(*self._latest, strict=True)
-            whole = Progress(sum(evaluations), sum(fractions) / len(fractions), min(losses), sum(seconds))
-            try:
-                if self._callback(whole):
-                    self.halt = Stop.CALLBACK
-            except StopIteration:
-                self.halt = Stop.CALLBACK
 
 
 class Checkpoint(NamedTuple):
@@ -98,7 +67,7 @@ class Budget:
     ) -> Outcome:
         """The last stage, from the best of any `earlier` points. It evaluates its start even if halted."""
         limits = self._portion(share, self.limits.target) or Limits(max_evals=1)
-        if not earlier:
+        if not earlier or self.monitor.halt:
             return self._search(network, goal, space, limits, is_last=True)
         objective = goal.objective(network, self.threads)
         past = np.array([(*point[:2], objective.measure(point.weights)[1]) for point in earlier], HISTORY)

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ from sklearn.utils.validation import column_or_1d
 from gradless.data.targets import MAX_CLASSES
 from gradless.estimators import inputs
 from gradless.estimators.base import Array, GradlessEstimator
-from gradless.estimators.budget import Progress
 from gradless.estimators.goals import Goal, UserLoss
+from gradless.estimators.monitor import Progress
 from gradless.network import Loss, Rows, losses
 from gradless.search.space import Vector
 
@@ -128,7 +129,7 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
             loss = Loss(losses.SIGMOID_SQUARES)
             if self.loss == "rms":
                 loss = Loss(losses.SIGMOID_SQUARES + losses.ROOT, factor=1 / count)
-            goal = Goal(rows._replace(targets=one_hot()), loss, self._alpha("sigmoids"))
+            goal = Goal(rows._replace(targets=one_hot()), loss, self._alpha("sigmoids", weights))
             return goal, goal
 
         if is_binary:
@@ -136,7 +137,7 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
         else:
             log_rows, log_loss = rows, Loss(losses.SOFTMAX_LOG)
         is_neutral = callable(self.loss) or self.loss in ("log", "error-rate")
-        smooth = Goal(log_rows, log_loss, self._alpha("log" if is_neutral else "shifted-log"))
+        smooth = Goal(log_rows, log_loss, self._alpha("log" if is_neutral else "shifted-log", weights))
         if self.loss == "log":
             return smooth, smooth
         if callable(self.loss):
@@ -163,7 +164,10 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
 
     def _checked_costs(self) -> Array:
         count = len(self.classes_)
-        costs = np.asarray(np.nan if self.cost_matrix is None else self.cost_matrix, dtype=np.float64)
+        given = np.nan if self.cost_matrix is None else self.cost_matrix
+        if isinstance(given, pd.DataFrame) and set(given.index) == set(given.columns) == set(self.classes_):
+            given = given.reindex(index=self.classes_, columns=self.classes_)
+        costs = np.asarray(given, dtype=np.float64)
         if costs.shape != (count, count) or not np.isfinite(costs).all():
             raise ValueError(
                 f'loss="cost" needs a cost_matrix of {count} by {count} numbers: a row for each true '
@@ -185,8 +189,17 @@ def _distinct(y: Array) -> tuple[Array, Array]:
     if y.dtype.kind == "O" and not all(isinstance(label, str) for label in seen):
         if any(isinstance(label, str) for label in seen):
             raise ValueError("The labels mix text and numbers. Use one kind, as y.astype(str) does.")
-        return _distinct(np.array(y.tolist()))
-    order = np.argsort(seen)
+        if (
+            all(isinstance(label, Real | np.bool_) for label in seen)
+            and (plain := np.array(y.tolist())).dtype != object
+        ):
+            return _distinct(plain)
+    try:
+        order = np.argsort(seen)
+    except TypeError:
+        raise ValueError(
+            "The labels cannot be put in order. Give them as text, as y.astype(str) does."
+        ) from None
     return seen[order].astype(y.dtype), np.argsort(order)[labels]
 
 

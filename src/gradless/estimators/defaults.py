@@ -13,15 +13,17 @@ def wide_hidden_sizes(n_rows: int) -> tuple[int, ...]:
 def evals_per_weight(n_rows: int, n_inputs: int, is_regression: bool) -> float:
     """The automatic fit's budget. With few inputs, each weight matters more."""
     for_rows = min(max(math.sqrt(n_rows / 10_000), 1), 2)  # many rows repay a closer fit
-    return min(max(24 * math.sqrt(10 / n_inputs), 15), 50) * for_rows * (1.5 if is_regression else 1)
+    return max(24 * math.sqrt(10 / n_inputs), 150 / n_inputs, 15) * for_rows * (1.5 if is_regression else 1)
 
 
-def alpha(loss: str, activation: str, n_inputs: int) -> float:
+def alpha(loss: str, activation: str, n_rows: int, n_inputs: int) -> float:
     """The penalty before anything is known of the noise. More inputs give more room to overfit."""
     # Shifting a threshold works only on probabilities that are not overconfident.
     for_loss = {"shifted-log": 2.0, "sigmoids": 0.2, "quantile": 0.25, "absolute": 0.5}.get(loss, 1.0)
     for_units = 0.15 if activation == "logistic" else 1.0  # their slope is gentle, so they need large weights
-    return for_loss * for_units * math.sqrt(n_inputs / 10)
+    # With very few inputs or rows, a full penalty would flatten a curve or a truth table.
+    for_few = (min(n_inputs / 4, 1) * min(n_rows / 30, 1)) ** 2
+    return for_loss * for_units * for_few * math.sqrt(n_inputs / 10)
 
 
 def alpha_factor(is_regression: bool, data_loss: float | None) -> float:

@@ -28,6 +28,8 @@ def checked_table(estimator: Any, X: Any, *, reset: bool) -> Table:
         return X
     is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf"
     if not is_plain:
+        if isinstance(X, np.ma.MaskedArray):
+            X = np.where(X.mask, np.nan, X.data)
         if isinstance(X, list) and np.asarray(X).dtype.kind == "U":
             X = np.array(X, dtype=object)  # keep the numbers among the text as numbers
         X = check_array(X, dtype=None, ensure_all_finite=False, input_name="X", estimator=estimator)
@@ -55,7 +57,7 @@ def checked_target(y: Any, n_rows: int) -> NDArray[Any]:
         raise ValueError(
             f"X and y have inconsistent numbers of samples: X has {n_rows} rows, y has shape {target.shape}."
         )
-    if (gaps := pd.isna(target)).any():
+    if (gaps := pd.isna(np.array(y, dtype=object) if isinstance(y, list | tuple) else target)).any():
         raise ValueError(f"Input y contains NaN: {gaps.sum():,} targets are missing. Leave those rows out.")
     if target.dtype.kind == "f" and np.isinf(target).any():
         raise ValueError("Input y contains infinity.")
@@ -84,6 +86,12 @@ def checked_sizes(sizes: Any) -> tuple[int, ...]:
 def checked_number(name: str, value: Any, *, zero: bool) -> float:
     if not isinstance(value, Real) or not (0 < value < math.inf or (zero and value == 0)):  # type: ignore[operator]
         raise ValueError(f"{name} must be {'zero or ' if zero else ''}a positive number, not {value!r}.")
+    return float(value)
+
+
+def checked_fraction(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise ValueError(f"{name} must lie between 0 and 1, not {value!r}.")
     return float(value)
 
 

@@ -11,8 +11,8 @@ from sklearn.utils import Tags
 
 from gradless.estimators import inputs
 from gradless.estimators.base import Array, GradlessEstimator
-from gradless.estimators.budget import Progress
 from gradless.estimators.goals import Goal, UserLoss
+from gradless.estimators.monitor import Progress
 from gradless.network import Loss, Rows, losses
 from gradless.search.space import Vector
 
@@ -74,6 +74,8 @@ class GradlessRegressor(RegressorMixin, GradlessEstimator):
         return len(self.target_scale_)
 
     def _encode_target(self, y: Array, weights: Vector, is_warm: bool) -> tuple[Array, Vector]:
+        if y.dtype.kind in "mM":
+            raise ValueError("The target holds dates or durations. Convert them to numbers, such as days.")
         try:
             target = inputs.checked_target(y.astype(np.float64), len(y)).reshape(len(y), -1)
         except ValueError as error:
@@ -93,8 +95,13 @@ class GradlessRegressor(RegressorMixin, GradlessEstimator):
     def _goals(self, table: Array, target: Array, weights: Vector, solved: bool) -> tuple[Goal, Goal]:
         scaled, each = (target - self.target_offset_) / self.target_scale_, 1 / self._n_outputs
         rows = Rows(table, scaled, weights, scaled if solved else None)
-        if self.loss == "quantile" and not inputs.checked_number("quantile", self.quantile, zero=False) < 1:
-            raise ValueError(f"quantile must lie between 0 and 1, not {self.quantile!r}.")
+        if inputs.checked_fraction("quantile", self.quantile) != 0.5:
+            if self.loss != "quantile":
+                raise ValueError('quantile is used only with loss="quantile".')
+            if solved:
+                raise ValueError(
+                    "A least-squares output layer predicts the mean, so it cannot fit a quantile."
+                )
         name = "squared" if callable(self.loss) else self.loss
         loss = {
             "squared": Loss(losses.SQUARES, each / 2),
@@ -102,7 +109,7 @@ class GradlessRegressor(RegressorMixin, GradlessEstimator):
             "absolute": Loss(losses.PINBALL, 2 * each),
             "quantile": Loss(losses.PINBALL, each, self.quantile),
         }[name]
-        goal = Goal(rows, loss, self._alpha(name))
+        goal = Goal(rows, loss, self._alpha(name, weights))
         if not callable(self.loss):
             return goal, goal
         user_loss = UserLoss(self.loss, functools.partial(_unscaled, self.target_scale_, self.target_offset_))

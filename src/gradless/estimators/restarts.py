@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 
-from gradless.estimators.budget import Budget, Monitor, Outcome, Progress
+from gradless.estimators.budget import Budget, Outcome
+from gradless.estimators.monitor import Monitor, Progress
 from gradless.estimators.plan import Plan
 from gradless.estimators.training import Result, train
 from gradless.estimators.validation import Validator
@@ -39,9 +40,8 @@ def best_of_restarts(
         )
         return train(plan, Budget(method, share, seeds[index], threads // at_once, monitor, index, validator))
 
-    if restarts == 1:
-        return run(0)
-    results = _on_threads(run, restarts, at_once, monitor)
+    with monitor.catching_ctrl_c():
+        results = _run_all(run, restarts, at_once, monitor)
     best = min(results, key=lambda result: _merit(result.outcome))
     in_all = best.outcome._replace(
         evaluations=sum(result.outcome.evaluations for result in results),
@@ -55,7 +55,7 @@ def _merit(outcome: Outcome) -> float:
     return outcome.loss if outcome.curves is None else min(outcome.curves.validation_loss, default=np.inf)
 
 
-def _on_threads(run: Callable[[int], Result], restarts: int, threads: int, monitor: Monitor) -> list[Result]:
+def _run_all(run: Callable[[int], Result], restarts: int, threads: int, monitor: Monitor) -> list[Result]:
     def unless_halted(index: int) -> Result | None:
         try:
             return None if index and monitor.halt else run(index)
@@ -63,10 +63,13 @@ def _on_threads(run: Callable[[int], Result], restarts: int, threads: int, monit
             monitor.halt = Stop.INTERRUPTED
             raise
 
+    if threads == 1:
+        return [result for index in range(restarts) if (result := unless_halted(index)) is not None]
     with ThreadPoolExecutor(threads) as pool:
         futures = [pool.submit(contextvars.copy_context().run, unless_halted, i) for i in range(restarts)]
         try:
-            wait(futures)
+            while wait(futures, timeout=0.1).not_done:  # an endless wait is deaf to Ctrl-C on Windows
+                pass
         except KeyboardInterrupt:
             monitor.halt = Stop.INTERRUPTED
     return [result for future in futures if (result := future.result()) is not None]

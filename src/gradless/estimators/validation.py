@@ -36,8 +36,6 @@ class Validator(NamedTuple):
 
 def hold_out(strata: NDArray[Any], fraction: float, rng: np.random.Generator) -> NDArray[np.bool_]:
     """Mark about `fraction` of each stratum, but never a whole one."""
-    if not 0 < fraction < 1:
-        raise ValueError(f"validation_fraction must lie between 0 and 1, not {fraction!r}.")
     order = rng.permutation(len(strata))
     order = order[np.argsort(strata[order], kind="stable")]
     chosen = np.diff(np.floor(np.arange(len(order) + 1) * fraction + 0.5)) > 0

@@ -15,6 +15,7 @@ NEXT, PROBE, OPPOSITE, PREDICTED, LAST, PATTERN = range(6)
 NEAR = 0.6  # a trial this close to the parabola's vertex, as a fraction of the distance, is good enough
 NEGLIGIBLE = 0.05  # a gain below this fraction of the mean gain is not worth a trial
 LAG = 4.0  # momentum is k / (k + LAG) after k good sweeps in a row, as in Nesterov's schedule
+PATIENCE = 40  # idle sweeps after which steps of every size have been tried
 FLAT_REACH = 8.0  # on a flat line, steps grow to this many times the variable's scale
 
 
@@ -64,7 +65,7 @@ def _end_sweep(state: State, run: Run) -> bool:
     own.idle_sweeps = 0 if own.has_gained else own.idle_sweeps + 1
     if status.iterations >= status.max_iter:
         status.stop = Stop.MAX_ITER.value
-    elif own.idle_sweeps >= 3 and own.is_settled:
+    elif own.idle_sweeps >= (3 if own.is_settled else PATIENCE):
         status.stop = Stop.CONVERGED.value
     own.streak = own.streak if status.current_value < own.sweep_value else 0.0
     momentum = 0.0 if status.stop or status.has_grid else min(own.momentum, own.streak / (own.streak + LAG))
@@ -98,7 +99,7 @@ def tell(state: State, run: Run) -> bool:
     if abs(following) >= state.least[i]:
         own.distance = following
         return False
-    _end_visit(state, run, distance if rise < 0 else 0.0, rise)
+    _end_visit(state, run, distance, rise)
     return rise < 0
 
 
@@ -149,13 +150,13 @@ def _vertex(own: Scalars, curvature: float, distance: float, rise: float, span: 
 
 
 @inline
-def _end_visit(state: State, run: Run, moved: float, rise: float) -> None:
+def _end_visit(state: State, run: Run, distance: float, rise: float) -> None:
     own, i = state.own, state.own.index
-    gain = -rise if -np.inf < rise < 0 else 0.0
+    moved, gain = distance if rise < 0 else 0.0, -rise if -np.inf < rise < 0 else 0.0
     state.gain[i] = (state.gain[i] + gain) / 2 if state.gain[i] else gain
     size, shortest = abs(state.step[i]), run.grid[i] or 10 * state.least[i]
-    if rise == 0 and own.probe_rise == 0:
-        own.is_settled &= size >= FLAT_REACH * state.scale[i]
+    if rise >= 0 and (own.probe_rise == 0 or (rise == 0 and distance != 0)):
+        own.is_settled = False
         size = min(2 * size, FLAT_REACH * state.scale[i])
     else:
         own.is_settled &= size <= shortest

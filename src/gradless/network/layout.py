@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from gradless.compiling import address_of, kernel
 from gradless.network.activations import ACTIVATIONS, saturate
 from gradless.network.job import JOB, MOVE_CHUNK, Job, Layer, Memory, floats, job_at, odd_tiles, whole_tiles
-from gradless.network.lanes import LANES, load, store
+from gradless.network.lanes import LANES, load, splat, store, total, where
 from gradless.network.layers import forward, take_point
 from gradless.search.limits import check_count
 from gradless.search.space import Vector
@@ -104,7 +104,8 @@ class Network:
             job, own["job"] = self.new_job(memory, MOVE_CHUNK)
             job["inputs"] = memory.zeros(inputs, int(job["chunk"]))[1]
             own["kernel"] = _outputs.compile(_OUTPUTS_SIGNATURE)
-        own["kernel"](own["job"], self._checked(weights), table, result)
+        if own["kernel"](own["job"], self._checked(weights), table, result):
+            raise ValueError("The rows hold NaN.")
         return result if rows.ndim == 2 else result[0]
 
     def new_job(self, memory: Memory, rows: int) -> tuple[Job, int]:
@@ -138,19 +139,26 @@ _OUTPUTS_SIGNATURE = (
 
 
 @kernel
-def _outputs(address: int, point: Vector, table: NDArray[np.float32], result: NDArray[np.float64]) -> None:
+def _outputs(address: int, point: Vector, table: NDArray[np.float32], result: NDArray[np.float64]) -> bool:
+    """Returns whether the table held NaN."""
     job = job_at(address)
     weights, columns, chunk = take_point(job, address_of(point)), floats(job.inputs, 0), job.chunk
-    down, across = table.strides
+    (down, across), gaps = table.strides, splat(0.0)
     for first in range(0, len(table), chunk):
         rows = min(chunk, len(table) - first)
         for i in range(table.shape[1]):
-            source, column = floats(address_of(table) + first * down + i * across, 0), floats(columns, i * chunk)
+            source, column = (
+                floats(address_of(table) + first * down + i * across, 0),
+                floats(columns, i * chunk),
+            )
             for row in range(rows):  # through pointers, LLVM copies a contiguous column on vector lanes
                 column[row] = source[row * (down // 4)]
             for row in range(0, rows, LANES):
-                store(column, row, saturate(load(column, row)))
+                values = load(column, row)
+                store(column, row, saturate(values))
+                gaps += where(values == values, 0.0, 1.0)
         outputs, pitch = forward(job, weights, 0, columns, chunk, (rows + LANES - 1) // LANES * LANES, -1)
         for k in range(job.n_outputs):
             for row in range(rows):
                 result[first + row, k] = outputs[k * pitch + row]
+    return total(gaps) > 0

@@ -55,7 +55,7 @@ _MESSAGES = {
 
 def check_count(name: str, value: Any, least: int = 1) -> int:
     """Return `value` as an int (1e5 will do), or say why it is no count."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not float(value).is_integer():
+    if isinstance(value, bool) or not isinstance(value, Real) or cast(float, value) % 1 != 0:
         raise ValueError(f"{name} must be a whole number, not {value!r}.")
     count = int(cast(int, value))
     if count < least:
