@@ -215,3 +215,20 @@ def test_bad_input_gets_a_message(settings, cause):
 def test_a_bad_objective_gets_a_message(fun, vectorized, error, cause):
     with pytest.raises(error, match=cause):
         minimize(fun, bounds=BOX, method="pso", vectorized=vectorized)
+
+
+@pytest.mark.parametrize(("free", "method"), [(1, "nelder-mead"), (10, "nelder-mead"), (11, "coordinate")])
+def test_the_default_method_follows_the_number_of_free_variables(free, method):
+    settings = {"bounds": [(-5, 5)] * free + [(2, 2)] * 3, "max_evals": 200, "seed": 0}
+    assert same(minimize(bowl, **settings), minimize(bowl, method=method, **settings))
+
+
+def test_a_masked_value_counts_as_the_worst():
+    result = minimize(lambda x: 1 + np.ma.sqrt(x).sum(), [2.0], bounds=[(-5, 5)], seed=0)
+    assert result.x[0] >= 0
+    assert result.fun == pytest.approx(1, abs=1e-3)
+
+
+def test_workers_that_lose_values_are_refused():
+    with pytest.raises(ValueError, match="one value for each point"):
+        minimize(bowl, bounds=BOX, method="pso", workers=lambda call, points: [call(points[0])])

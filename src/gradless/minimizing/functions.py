@@ -25,7 +25,7 @@ def minimize(
     fun: Objective,
     x0: ArrayLike | None = None,
     args: Any = (),
-    method: Any = "coordinate",
+    method: Any = None,
     *,
     bounds: Any = None,
     options: Mapping[str, Any] | None = None,
@@ -52,8 +52,9 @@ def minimize(
         The start. It defaults to the centre of the bounds, and is moved inside them.
     args : tuple
         Further arguments of `fun`.
-    method : str or object
-        A name, a settings object from `gradless.methods`, or your own object with `ask` and `tell`.
+    method : str or object, optional
+        A name, a settings object from `gradless.methods`, or your own object with `ask` and `tell`. The
+        default is "nelder-mead" for up to 10 free variables, and "coordinate" for more.
     bounds : sequence of (lower, upper), or scipy.optimize.Bounds, optional
         None leaves a side open. Equal bounds fix a variable.
     options : mapping, optional

@@ -51,7 +51,16 @@ def on_workers(
     call = functools.partial(_call, fun, args)
     with contextlib.ExitStack() as stack:
         spread = workers if callable(workers) else stack.enter_context(_joblib_map(workers))
-        yield lambda points: [_number(value) for value in spread(call, list(variables.complete(points)))]
+
+        def evaluate(points: Points) -> list[float]:
+            values = [_number(value) for value in spread(call, list(variables.complete(points)))]
+            if len(values) != len(points):
+                raise ValueError(
+                    f"workers must give one value for each point, but gave {len(values)} for {len(points)}."
+                )
+            return values
+
+        yield evaluate
 
 
 @contextlib.contextmanager
@@ -80,7 +89,9 @@ def _number(value: Any) -> float:
 
 
 def real_numbers(values: Any, what: str) -> Vector:
-    """Flatten `values`. NumPy alone would read None as NaN, parse text and drop an imaginary part."""
+    """Flatten `values`. NumPy alone would read None as NaN, parse text, and drop a mask or an imaginary part."""
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values).ravel(), np.nan, real_numbers(values.data, what))
     array = np.asarray(values).ravel()
     if array.dtype is _FLOAT:
         return array

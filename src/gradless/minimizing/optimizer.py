@@ -35,7 +35,7 @@ class Optimizer:
     def __init__(
         self,
         x0: ArrayLike | None = None,
-        method: Any = "coordinate",
+        method: Any = None,
         *,
         bounds: Any = None,
         options: Mapping[str, Any] | None = None,

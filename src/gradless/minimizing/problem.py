@@ -13,6 +13,7 @@ from gradless.minimizing.variables import Variables
 from gradless.search import Limits, Method, Search, Stop
 
 SUCCESS, GOAL_MISSED, NO_FINITE_VALUE, STOPPED = 0, 1, 2, 99  # SciPy gives a callback's stop 99
+FEW_VARIABLES = 10  # beyond this, a simplex loses its lead on benchmarks/bbob.py
 
 
 class Problem(NamedTuple):
@@ -27,6 +28,10 @@ class Problem(NamedTuple):
     def pose(
         cls, variables: Variables, method: Any, options: Mapping[str, Any] | None, limits: Limits, seed: Any
     ) -> Self:
+        if method is None:
+            method = "nelder-mead" if variables.free.size <= FEW_VARIABLES else "coordinate"
+        if not isinstance(options, Mapping | None):
+            raise TypeError(f"options must be a dictionary of the method's options, not {options!r}.")
         method = resolve_method(method, **(options or {}))
         if variables.free.size == 0:
             limits = dataclasses.replace(limits, max_evals=1)
