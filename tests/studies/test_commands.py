@@ -118,3 +118,9 @@ def test_a_supplied_table_fills_the_diabetes_row(run):
     assert code == 0
     assert ["diabetes", "genetic", "82.3"] in [line.split()[:3] for line in out.splitlines()]
     assert "absent" not in out
+
+
+def test_an_option_set_twice_makes_both_variants(run):
+    line = "compare iris --methods study_methods:Walker --set step=0.1 --set step=1 --max-evals 20 --folds 2"
+    summary = json.loads(run(f"{line} --json")[1])["summary"]
+    assert [row["method"].partition("(")[2] for row in summary] == ["step=0.1)", "step=1)"]

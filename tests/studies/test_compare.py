@@ -213,3 +213,42 @@ def test_a_folder_of_format_1_opens_and_a_newer_one_is_refused(tmp_path):
         connection.execute("PRAGMA user_version = 2")
     with pytest.raises(ValueError, match="format 2"):
         Study.open(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.Series([True] * 50 + [None] * 50 + [False] * 50),
+        np.repeat([0.5, 1.5, 2.5], 50),
+        pd.cut(np.arange(150), 3),
+    ],
+    ids=["booleans with gaps", "fractions", "intervals"],
+)
+def test_methods_and_references_take_any_kind_of_label(labels):
+    X, _ = load_dataset("iris")
+    study = compare((X, labels), ["coordinate", "linear"], task="classification", **QUICK)
+    assert len(study.results.failures) == 0
+    assert study.summary["test_score"].min() > 0.6
+
+
+def test_arrays_serve_as_lists_and_numpy_numbers_as_numbers():
+    X, y = load_dataset("iris")
+    data, quick = (X.to_numpy(), y), {"folds": 2, "max_evals": 50}
+    plain = compare(data, ["random", "linear"], hidden_choices=[2, 3], drop=[0, 1], **quick)
+    arrays = {"hidden_choices": np.array([2, 3]), "drop": np.array([0, 1]), "jobs": np.int64(1)}
+    other = compare(data, dict.fromkeys(["random", "linear"]).keys(), **arrays, **quick)
+    pd.testing.assert_frame_equal(plain.runs.drop(columns=TIMES), other.runs.drop(columns=TIMES))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"hidden_layer_sizes": None}, "Hidden sizes must be whole numbers"),
+        ({"methods": [{"method": "random", "random_state": "a"}]}, "random_state must be a whole number"),
+        ({"datasets": (np.empty((0, 2)), [])}, "rows and columns"),
+        ({"dask": "127.0.0.1:port"}, "A Dask address looks like"),
+    ],
+)
+def test_a_setting_of_the_wrong_kind_is_named(settings, message):
+    with pytest.raises(ValueError, match=message):
+        compare(**{"datasets": "iris", "methods": "random"} | settings)

@@ -105,3 +105,8 @@ def test_one_cell_a_name_or_the_order_of_rows_changes_a_table():
     ]
     assert fingerprint(table) == fingerprint(table.copy().set_axis([7, 8, 9]))
     assert len({fingerprint(other) for other in [table, *others]}) == 5
+
+
+def test_the_order_of_categories_counts():
+    sizes = pd.Series(["small", "large"], dtype="category")
+    assert fingerprint(sizes) != fingerprint(sizes.cat.reorder_categories(["small", "large"]))

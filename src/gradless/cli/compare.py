@@ -54,7 +54,7 @@ def compare(
     from gradless.studies import api
     from gradless.studies.datasets import as_datasets
 
-    variants = _variants(_method_names(methods), parse_settings(options))
+    variants = _variants(_method_names(methods), options or [])
     shapes = parse_hidden(hidden)
     if shapes:
         settings |= {"hidden_choices": shapes} if len(shapes) > 1 else {"hidden_layer_sizes": shapes[0]}
@@ -79,13 +79,13 @@ def _method_names(lists: list[str] | None) -> list[str]:
     return [each for name in names for each in ([*METHODS, *REFERENCES] if name == "all" else [name])]
 
 
-def _variants(names: list[str], options: dict[str, str]) -> dict[str, Any]:
+def _variants(names: list[str], options: list[str]) -> dict[str, Any]:
     """Label each method, once for every combination of the values that --set gives its options."""
     from gradless.studies.entrants import method_with
 
     owners = {alias: name for name in names for alias in (name, name.rpartition(":")[2])}
     choices: dict[str, dict[str, list[str]]] = {name: {} for name in names}
-    for key, text in options.items():
+    for key, text in (pair for option in options for pair in parse_settings([option]).items()):
         owner, _, option = key.rpartition(".")
         if not owner and len(choices) > 1:
             raise ValueError(f"Say which method's option it is, as in --set {names[0]}.{option}={text}.")
@@ -93,7 +93,7 @@ def _variants(names: list[str], options: dict[str, str]) -> dict[str, Any]:
             raise ValueError(f"--set names {owner}, which is not among the methods: {', '.join(names)}.")
         # A comma inside brackets belongs to one value.
         values = [value.strip() for value in re.split(r",(?![^(\[]*[)\]])", text) if value.strip()]
-        choices[owners.get(owner, names[0])][option] = values
+        choices[owners.get(owner, names[0])].setdefault(option, []).extend(values)
 
     variants = {}
     for name, values_of in choices.items():

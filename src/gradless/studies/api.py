@@ -73,7 +73,8 @@ def compare(
     """
     if max_evals is not None and max_time is not None:
         raise ValueError("Give the budget in evaluations or in seconds, not both.")
-    if hidden_choices and "hidden_layer_sizes" in settings:
+    shapes = as_shapes(hidden_choices)
+    if shapes and "hidden_layer_sizes" in settings:
         raise ValueError("Give one hidden size or several to choose from, not both.")
     if "random_state" in settings or "method" in settings:
         raise ValueError("A comparison takes `seed` and `methods`, not `random_state` or `method`.")
@@ -83,7 +84,7 @@ def compare(
         check_count("folds", folds, 2), check_count("repeats", repeats), check_count("seed", seed, 0)
     )
     columns = {name: settings.pop(name, None) for name in ("drop", "categorical")}
-    entrants = make_entrants(methods, settings | budget, as_shapes(hidden_choices))
+    entrants = make_entrants(methods, settings | budget, shapes)
     tables = as_datasets(datasets, target=target, group=group, task=task, **columns)
     trials = [Trial(dataset, entrant, design) for dataset in tables for entrant in entrants]
     return _study(trials, out, jobs=jobs, dask=dask, progress=progress)

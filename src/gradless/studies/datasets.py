@@ -133,7 +133,7 @@ def _from_memory(
         X = X if isinstance(X, pd.DataFrame) else np.asarray(X)
     else:
         raise TypeError(f"A dataset is a name, a path, a data frame or (X, y), not {type(source).__name__}.")
-    if X.ndim != 2:
+    if X.ndim != 2 or X.size == 0:
         raise ValueError(f"X must have rows and columns, but its shape is {X.shape}.")
 
     if group is not None and np.ndim(group) == 0:
@@ -149,11 +149,20 @@ def _from_memory(
     X, targets = (X[labelled], targets[labelled]) if notes else (X, targets)
     groups = None if group is None else pd.factorize(pd.Series(group)[labelled], use_na_sentinel=False)[0]
     regression = _is_regression(targets, task)
-    y = targets.to_numpy(float) if regression else targets.iloc[:, 0].to_numpy()
+    y = targets.to_numpy(float) if regression else _labels(targets.iloc[:, 0])
     label = ", ".join(column if isinstance(column, str) else "y" for column in targets.columns)
     return Dataset(
         name, X, y.ravel() if targets.shape[1] == 1 else y, regression, label, groups, settings, notes
     )
+
+
+def _labels(column: pd.Series) -> np.ndarray:
+    """Whole numbers, booleans or else text, since scikit-learn's models take no other classes."""
+    labels = pd.Series(column.to_numpy()).infer_objects()
+    kind = labels.dtype.kind
+    return (
+        labels if kind in "biu" or (kind == "f" and (labels % 1 == 0).all()) else labels.map(str)
+    ).to_numpy()
 
 
 def _take_out(X: Any, column: Any) -> tuple[Any, Any]:

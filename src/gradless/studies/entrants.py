@@ -2,11 +2,12 @@
 
 import dataclasses
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
 from gradless.methods import UserMethod, options_of, resolve_method
+from gradless.search.limits import check_count
 from gradless.studies.plan import Entrant
 from gradless.studies.references import REFERENCES, Linear, Reference
 from gradless.studies.selection import Shape
@@ -20,7 +21,7 @@ def make_entrants(methods: Any, settings: Mapping[str, Any], shapes: tuple[Shape
     if isinstance(methods, Mapping):
         labelled = [(str(label), method) for label, method in methods.items()]
     else:
-        labelled = [("", method) for method in (methods if isinstance(methods, list | tuple) else [methods])]
+        labelled = [("", method) for method in _several(methods)]
     entrants = [_entrant(label, method, settings, shapes) for label, method in labelled]
     if not entrants:
         raise ValueError("There is no method to compare.")
@@ -50,10 +51,15 @@ def method_with(method: Any, **options: Any) -> Any:
 
 def as_shapes(sizes: Sequence[Any]) -> tuple[Shape, ...]:
     """Read `[4, 8, (16, 8)]` as three networks."""
-    shapes = [(size,) if isinstance(size, Integral) else tuple(size) for size in sizes]
+    shapes = [_several(size) for size in _several(sizes)]
     if not all(isinstance(units, Integral) and int(units) > 0 for shape in shapes for units in shape):
         raise ValueError(f"Hidden sizes must be whole numbers above 0, not {sizes!r}.")
     return tuple(dict.fromkeys(tuple(map(int, shape)) for shape in shapes))
+
+
+def _several(value: Any) -> tuple[Any, ...]:
+    is_collection = isinstance(value, Collection) and not isinstance(value, str)
+    return tuple(value) if is_collection else (value,)
 
 
 def _entrant(label: str, method: Any, shared: Mapping[str, Any], shapes: tuple[Shape, ...]) -> Entrant:
@@ -70,8 +76,11 @@ def _entrant(label: str, method: Any, shared: Mapping[str, Any], shapes: tuple[S
         settings = {name: value for name, value in settings.items() if name in method.follows}
     if "hidden_layer_sizes" in own or isinstance(method, Linear):
         shapes = ()
-    if settings.get("hidden_layer_sizes", "auto") != "auto":
-        settings["hidden_layer_sizes"] = as_shapes([settings["hidden_layer_sizes"]])[0]
+    sizes = settings.get("hidden_layer_sizes", "auto")
+    if not (isinstance(sizes, str) and sizes == "auto"):
+        settings["hidden_layer_sizes"] = as_shapes([sizes])[0]
+    if settings.get("random_state") is not None:
+        settings["random_state"] = check_count("A method's own random_state", settings["random_state"], 0)
     return Entrant(label or _label(method, own), method, settings, shapes)
 
 

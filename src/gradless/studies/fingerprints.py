@@ -123,9 +123,18 @@ class _Walk:
 
 def _table(value: pd.DataFrame | pd.Series | np.ndarray) -> Any:
     frame = pd.DataFrame(np.ravel(value) if isinstance(value, np.ndarray) else value)
-    rows = pd.util.hash_pandas_object(frame, index=False).to_numpy() if frame.size else b""
+    try:
+        rows = pd.util.hash_pandas_object(frame, index=False).to_numpy() if frame.size else b""
+    except TypeError as error:
+        raise TypeError(f"Each cell of a table must hold one value ({error}).") from None
     columns = [f"{name}: {dtype}" for name, dtype in frame.dtypes.items()]
-    return [value.shape, columns, hashlib.sha256(rows).hexdigest()]
+    # The rows' hashes do not show the order of a column's categories.
+    orders = [
+        [dtype.ordered, _table(dtype.categories.to_numpy())]
+        for dtype in frame.dtypes
+        if isinstance(dtype, pd.CategoricalDtype)
+    ]
+    return [value.shape, columns, orders, hashlib.sha256(rows).hexdigest()]
 
 
 def _names(code: CodeType) -> set[str]:

@@ -84,7 +84,7 @@ class _ReferenceModel(BaseEstimator):
     def _prepare(self, X: Any) -> Any:
         network, shape = self.network, self.hidden_layer_sizes
         self.encoder_ = Encoder.fit(
-            X, scaling=network.scaling, categorical=network.categorical or (), drop=network.drop or ()
+            X, scaling=network.scaling, categorical=network.categorical, drop=network.drop
         )
         if isinstance(self.reference, Linear):
             shape = ()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ def run_trials(
     notes: dict[str, Any] | None = None,
 ) -> tuple[Results, int]:
     """Return the results, and how many runs were reused. A run that failed before is tried again."""
-    if not isinstance(jobs, int) or jobs == 0:
+    if not isinstance(jobs, Integral) or jobs == 0:
         raise ValueError(f"jobs must be a number of workers, or -1 for one on every core, not {jobs!r}.")
     runs = list_runs(trials)
     datasets = list(dict.fromkeys(trial.dataset for trial in trials))
@@ -47,7 +48,7 @@ def run_trials(
         if pending := [run for run in runs if run.key not in outcomes]:
             if progress:
                 progress(n_reused, len(runs))
-            n_workers = joblib.effective_n_jobs(jobs)
+            n_workers = joblib.effective_n_jobs(int(jobs))
             with closing(
                 on_cluster(pending, dask) if dask else on_this_machine(pending, n_workers)
             ) as finished:

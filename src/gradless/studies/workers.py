@@ -50,6 +50,8 @@ def on_cluster(runs: list[Run], address: str) -> Finished:
         client = distributed.Client(address, timeout=10, set_as_default=False)
     except OSError as error:
         raise OSError(f"No Dask scheduler answers at {address}.") from error
+    except ValueError as error:
+        raise ValueError(f"A Dask address looks like tcp://HOST:PORT, not {address!r}.") from error
     with client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         # A table is sent once, as a task. Scattered data would be lost with the worker that held it.
