@@ -89,7 +89,7 @@ def _number(value: Any) -> float:
 
 
 def real_numbers(values: Any, what: str) -> Vector:
-    """Flatten `values`. NumPy alone would read None as NaN, parse text, and drop a mask or an imaginary part."""
+    """Flatten `values`. NumPy would read None as NaN, parse text, and drop masks and imaginary parts."""
     if isinstance(values, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(values).ravel(), np.nan, real_numbers(values.data, what))
     array = np.asarray(values).ravel()
