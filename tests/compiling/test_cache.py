@@ -105,6 +105,17 @@ def test_editing_a_callee_in_another_file_never_leaves_stale_code_running(packag
         assert run(CALL_BOTH, package.parent) == [f"{expected} compiled"] * 2
 
 
+def test_an_index_that_was_saved_without_its_code_does_not_bring_back_the_old_code(package):
+    run(CALL_BOTH, package.parent)
+    old_code = {path: path.read_bytes() for path in package.glob("toy/__pycache__/*.nbc")}
+    assert len(old_code) == 2
+    (package / "toy/units.py").write_text(CALLEE.format(3))
+    run(CALL_BOTH, package.parent)
+    for path, code in old_code.items():  # as Ctrl-C or a full disk between the two writes leaves it
+        path.write_bytes(code)
+    assert run(CALL_BOTH, package.parent) == ["13 compiled"] * 2
+
+
 def test_with_no_writable_folder_every_process_compiles(package):
     blocked = package / "toy/__pycache__"
     blocked.touch()  # permissions would not stop root, but a file in the folder's place does
