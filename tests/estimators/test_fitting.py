@@ -10,7 +10,7 @@ import pytest
 import twin
 from scipy.special import expit
 from sklearn.datasets import make_classification, make_friedman1
-from sklearn.metrics import balanced_accuracy_score, f1_score, log_loss, mean_pinball_loss
+from sklearn.metrics import balanced_accuracy_score, f1_score, log_loss, mean_pinball_loss, mean_squared_error
 
 from gradless import GradlessClassifier, GradlessRegressor, load_dataset
 
@@ -164,6 +164,14 @@ def test_a_callable_loss_sees_class_indices_and_probabilities_within_the_budget(
     model = classifier(loss=worst_row, max_evals=2000, output_layer=output_layer).fit(X, y)
     assert 0 < len(calls) <= 2000
     assert model.loss_ == pytest.approx(worst_row(pd.factorize(y)[0], model.predict_proba(X)), rel=1e-5)
+
+
+def test_a_callable_loss_gets_the_weights_or_is_refused():
+    X, y = np.zeros((200, 1)), np.arange(200) % 2
+    model = regressor(4, loss=mean_squared_error, max_evals=200).fit(X, y, sample_weight=1 + 8 * y)
+    assert model.predict([[0]]) == pytest.approx(0.9, abs=0.01)
+    with pytest.raises(ValueError, match="must take sample_weight"):
+        model.set_params(loss=lambda truth, guess: 0).fit(X, y, sample_weight=1 + 8 * y)
 
 
 def test_a_regressors_callable_sees_the_raw_scale():

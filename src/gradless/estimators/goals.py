@@ -1,5 +1,7 @@
 """What a fit minimises."""
 
+import functools
+import inspect
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
@@ -46,8 +48,14 @@ class UserObjective:
 
     def __init__(self, network: Network, rows: Rows, loss: UserLoss) -> None:
         self._network, self._inputs, self._loss = network, rows.inputs, loss
-        self._truth = rows.targets.view()
-        self._truth.flags.writeable = False
+        self._truth = _read_only(rows.targets)
+        self._function = loss.function
+        if (rows.weights != rows.weights[0]).any():
+            if "sample_weight" not in inspect.signature(loss.function).parameters:
+                raise ValueError(
+                    "The rows or classes are weighted, so the loss function must take sample_weight."
+                )
+            self._function = functools.partial(loss.function, sample_weight=_read_only(rows.weights))
         self._solver = None
         if rows.solved_for is not None:
             self._solver = NetworkObjective(
@@ -59,12 +67,16 @@ class UserObjective:
 
     def measure(self, point: Vector) -> tuple[Vector, float]:
         weights = point if self._solver is None else self._solver.measure(point)[0]
-        value = self._loss.function(
-            self._truth, self._loss.finish(self._network.forward(weights, self._inputs))
-        )
+        value = self._function(self._truth, self._loss.finish(self._network.forward(weights, self._inputs)))
         if value is None or np.size(value) != 1:
             raise ValueError(f"The loss function must return one number, not {value!r:.60}.")
         return weights, float(np.ravel(value)[0])
 
     def threads(self) -> AbstractContextManager[None]:
         return nullcontext()
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.flags.writeable = False
+    return view
