@@ -63,7 +63,9 @@ class Linear:
     def build(self, network: Any, shape: tuple[int, ...]) -> Any:
         if is_regressor(network):
             return Ridge(self.alpha)
-        return LogisticRegression(C=1 / self.alpha, max_iter=1000)
+        model = LogisticRegression(max_iter=1000)
+        # scikit-learn 1.10 replaced C with its inverse, alpha.
+        return model.set_params(**{"alpha": self.alpha} if hasattr(model, "alpha") else {"C": 1 / self.alpha})
 
 
 REFERENCES = {reference.name: reference for reference in (Backprop, Linear)}
