@@ -148,7 +148,7 @@ class Cells:
     def first_doubt(self, family: tuple[str, str]) -> int | None:
         """The position of the first cell that two styles both accept and read differently."""
         one, other = (self._convert(style) for style in family)
-        differ = np.flatnonzero(np.abs(one - other) > 0)
+        differ = np.flatnonzero((one < other) | (one > other))  # unlike !=, false for NaN
         return int(differ[0]) if len(differ) else None
 
     def _convert(self, style: str) -> np.ndarray:
