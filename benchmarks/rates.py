@@ -17,10 +17,14 @@ BY_MOVES = ("annealing", "coordinate", "cutting-angle")
 
 def our_rate(work, method, seconds):
     """The whole of `fit` is timed, with its checks and its encoding."""
-    trial = work.model(method, max_time=seconds / 10).fit(work.inputs, work.labels)
-    model = work.model(method, max_evals=10 * trial.n_evals_)
-    spent = common.seconds(lambda: model.fit(work.inputs, work.labels))
-    return model.n_evals_ / spent
+    work.model(method, max_evals=100).fit(work.inputs, work.labels)
+    budget = 5000
+    while True:
+        model = work.model(method, max_evals=budget)
+        spent = common.seconds(lambda: model.fit(work.inputs, work.labels))
+        if spent > seconds / 2 or model.n_evals_ < budget:
+            return model.n_evals_ / spent
+        budget = int(budget * seconds / spent)
 
 
 def target(work, method):
@@ -77,7 +81,7 @@ def main():
         "workloads", nargs="*", default=list("SML"), help="S, M, L, or such as 5000x20-13-7-4"
     )
     parser.add_argument("--methods", nargs="+", default=BY_BATCHES + BY_MOVES)
-    parser.add_argument("--seconds", type=float, default=1.0)
+    parser.add_argument("--seconds", type=float, default=2.0)
     parser.add_argument("--memory", action="store_true", help="also the peak memory on L (Linux)")
     arguments = parser.parse_args()
     common.pin_to_one_core()

@@ -152,7 +152,7 @@ def test_threads_give_the_same_bits(code, solved):
     rows = rows._replace(solved_for=rows.targets if solved else None)
     alone, shared = (NetworkObjective(network, rows, loss, 0.01, threads) for threads in (1, 3))
     points = rng.normal(size=(7, alone.n_variables))
-    with shared.threads():
+    with shared.threads(7):
         assert shared(points).tolist() == alone(points).tolist()
         assert shared(points[0]) == alone(points[0])
         walkers = Walker(alone, points[0].copy()), Walker(shared, points[0].copy())

@@ -122,9 +122,7 @@ class GradlessEstimator(BaseEstimator, ABC):
             method,
             limits,
             restarts=int(self.n_restarts),
-            threads=1
-            if self.n_jobs is None
-            else min(joblib.effective_n_jobs(self.n_jobs), joblib.cpu_count()),
+            threads=1 if self.n_jobs is None else min(joblib.effective_n_jobs(self.n_jobs), _cores()),
             seed=seed,
             validator=self._validator(table, target, row_weights, seed) if self.early_stopping else None,
             callback=printing(self.callback) if self.verbose else self.callback,
@@ -259,4 +257,5 @@ class GradlessEstimator(BaseEstimator, ABC):
         return tags
 
 
+_cores = functools.cache(joblib.cpu_count)  # asking takes as long as a small fit
 _network = functools.lru_cache(maxsize=16)(Network)  # each keeps its scratch memory between predictions

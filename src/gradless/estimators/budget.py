@@ -105,7 +105,7 @@ class Budget:
         objective = objective or goal.objective(network, self.threads)
         search.attach(getattr(objective, "compiled", objective))
         try:
-            with objective.threads():
+            with objective.threads(len(search.run.points)):
                 if validation is None:
                     search.finish(self._watch)
                 else:

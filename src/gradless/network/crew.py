@@ -15,11 +15,14 @@ from numba import types
 
 from gradless.compiling import inline, intrinsic, kernel, pointer
 from gradless.network.job import JOB, Job, job_at
-from gradless.search.objective import call
+from gradless.search.objective import POINTS, call
 
 PERFORM = 4  # an operation of the network's objectives alone: do the task written in the job
 
-_IDLE, _POSTED, _TAKEN = range(3)
+# A task of this many multiplications takes about a microsecond, which repays handing it to another thread.
+WORTH_SHARING = 2**17
+
+_IDLE, _POSTED, _TAKEN, _DISMISSED = range(4)
 _TICKET = JOB.fields["ticket"][1]  # type: ignore[index]
 _PATIENCE = 2_000_000  # looks at the ticket before a thread rests: about a millisecond
 
@@ -57,6 +60,21 @@ def member(job: Job, index: int) -> int:
 
 
 @inline
+def share_points(job: Job, points: int, count: int, values: int) -> int:
+    """Deal whole points to the crew, and return how many members have a task. Member 0's is not posted."""
+    hands, end = max(min(job.n_crew, count, count * job.work // WORTH_SHARING), 1), count
+    for index in range(hands - 1, -1, -1):
+        # Member 0 takes any odd point, since the points are in its cache.
+        first, task = -(-index * count // hands) if index else 0, job_at(member(job, index))
+        task.operation, task.count, end = POINTS, end - first, first
+        task.points, task.values = points + 8 * job.n_variables * first, values + 8 * first
+        task.first, task.last, task.task_totals = 0, job.n_segments, task.totals
+        if index:
+            post(member(job, index))
+    return hands
+
+
+@inline
 def post(address: int) -> None:
     _swap(address, _IDLE, _POSTED)
 
@@ -81,8 +99,13 @@ def _take(address: int) -> bool:
 @kernel
 def _serve(address: int) -> None:
     waited = 0
-    while waited < _PATIENCE:
+    while waited < _PATIENCE and _peek(address) != _DISMISSED:
         waited = 0 if _take(address) else waited + 1
+
+
+@kernel
+def _change_ticket(address: int, old: int, new: int) -> None:
+    _swap(address, old, new)
 
 
 @contextlib.contextmanager
@@ -91,6 +114,7 @@ def serving(addresses: list[int]) -> Iterator[None]:
     dismissed = threading.Event()
 
     def serve(address: int) -> None:
+        _serve(address)
         while not dismissed.wait(0.0002):
             _serve(address)
 
@@ -103,6 +127,8 @@ def serving(addresses: list[int]) -> Iterator[None]:
         yield
     finally:
         dismissed.set()
-        for thread in threads:
+        for thread, address in zip(threads, addresses, strict=True):
+            _change_ticket(address, _IDLE, _DISMISSED)
             if thread.is_alive():
                 thread.join()
+            _change_ticket(address, _DISMISSED, _IDLE)

@@ -11,7 +11,7 @@ import numpy as np
 
 from gradless.compiling import inline, pointer, routine
 from gradless.network.elementary import log1p
-from gradless.network.job import MOVE_CHUNK, Job, floats, layer_of
+from gradless.network.job import MOVE_CHUNK, Job, floats, layer_of, rows_of
 from gradless.network.lanes import LANES, Floats, fma, load, splat, store, total, where
 from gradless.network.losses import Outputs, row_weights_at, softmax_terms
 
@@ -19,14 +19,14 @@ _NEVER = -3e38  # added to a logit, this takes its class out of the softmax
 
 
 @inline
-def _state(job: Job, start: int) -> Any:
+def _state(job: Job, segment: int) -> Any:
     """The segment's output in focus, counted from 1, and its constant."""
-    return pointer(job.focus + 16 * (start // job.segment), np.float64)
+    return pointer(job.focus + 16 * segment, np.float64)
 
 
 @inline
-def lose_focus(job: Job, start: int) -> None:
-    _state(job, start)[0] = 0
+def lose_focus(job: Job, segment: int) -> None:
+    _state(job, segment)[0] = 0
 
 
 @inline
@@ -36,11 +36,12 @@ def rival_columns(job: Job, first: int) -> tuple[Floats, Floats]:
 
 
 @routine
-def focus_on(job: Job, output: int, start: int, end: int) -> float:
+def focus_on(job: Job, output: int, segment: int) -> float:
     """Bring the rival columns of one segment up to date, and return its constant."""
-    state = _state(job, start)
+    state = _state(job, segment)
     if state[0] != output + 1:
         state[0], state[1] = output + 1, 0.0
+        start, end = rows_of(job, segment)
         for first in range(start, end, MOVE_CHUNK):
             state[1] += _fill(job, output, first, min(MOVE_CHUNK, end - first))
     return float(state[1])

@@ -46,7 +46,19 @@ _COUNTS = (
     *("rows", "unweighted_rows", "stride", "chunk", "segment", "n_segments", "n_crew", "accepted"),
     *("work", "move_work"),  # rough costs of a full pass and of a move, in multiplications
 )
-_TASK = ("ticket", "operation", "points", "count", "moved", "values", "first", "last", "task_totals")
+_TASK = (
+    "ticket",
+    "layer",
+    "neuron",
+    "operation",
+    "points",
+    "count",
+    "moved",
+    "values",
+    "first",
+    "last",
+    "task_totals",
+)
 _NUMBERS = ("factor", "quantile", "ridge", "anchor_penalty")
 
 JOB = np.dtype(
@@ -69,6 +81,11 @@ class Layer(NamedTuple):
 def layer_of(job: Job, index: int) -> Layer:
     row = pointer(job.layers + 32 * index, np.int64)
     return Layer(row[0], row[1], row[2], row[3])
+
+
+@inline
+def rows_of(job: Job, segment: int) -> tuple[int, int]:
+    return segment * job.segment, min((segment + 1) * job.segment, job.rows)
 
 
 @intrinsic

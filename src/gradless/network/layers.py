@@ -58,7 +58,8 @@ def weighted_sums(
     """Columns are `pitch` apart in the source and `step` apart in the target."""
     groups = (neurons + _GROUP - 1) // _GROUP
     while groups:
-        size = (neurons + groups - 1) // groups  # even groups: 8 neurons go as 4 + 4, never 6 + 2
+        # Even groups keep the multipliers busy: 8 neurons go as 4 + 4, never 6 + 2.
+        size = neurons if groups == 1 else (neurons + 1) // 2 if groups == 2 else _GROUP
         if size == 6:
             _sum_group(6, weights, inputs, source, pitch, target, step, rows)
         elif size == 5:

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from gradless.compiling import inline, pointer, routine
-from gradless.network.crew import PERFORM, collect, member
-from gradless.network.evaluation import cleared_totals, share_points
+from gradless.network.crew import PERFORM, collect, member, share_points
+from gradless.network.evaluation import cleared_totals
 from gradless.network.job import MOVE_CHUNK, Job, floats, job_at, layer_of
 from gradless.network.lanes import LANES, Floats, fma, load, splat, total
 from gradless.network.layers import activate_columns, forward, narrow, take_point, weighted_sums

@@ -7,7 +7,7 @@ import numpy as np
 from gradless.compiling import inline, pointer, routine
 from gradless.network.activations import IDENTITY, LOGISTIC, RELU, STEP, TANH, activate
 from gradless.network.focus import focus_on, lose_focus, rival_columns
-from gradless.network.job import MOVE_CHUNK, Job, floats, layer_of
+from gradless.network.job import MOVE_CHUNK, Job, floats, layer_of, rows_of
 from gradless.network.lanes import LANES, Floats, fma, load, store
 from gradless.network.layers import activate_columns, destination, forward, narrow
 from gradless.network.losses import SOFTMAX_LOG, Outputs, add_loss, binary_log_loss
@@ -30,12 +30,12 @@ def moved_neuron(job: Job, moved: Any, count: int) -> tuple[int, int]:
         index -= 1
     layer = layer_of(job, index)
     width = layer.inputs + 1
-    neuron = (moved[0] - layer.first_weight) // width
+    neuron = np.int64(np.uint32(moved[0] - layer.first_weight) // np.uint32(width))
     first = layer.first_weight + neuron * width
     for position in range(1, count):
         if not first <= moved[position] < first + width:
             return -1, 0
-    return index, neuron
+    return index, int(neuron)
 
 
 @inline
@@ -103,22 +103,23 @@ def _change_neuron(job: Job, index: int, neuron: int, first: int, rows: int, kee
 
 
 @routine
-def apply_move(job: Job, index: int, neuron: int, start: int, end: int, keep: bool, totals: Any) -> None:
-    """On rows `start` to `end`, add the move's loss to `totals`, or with `keep` write it to the caches."""
-    last = job.n_layers - 1
+def apply_move(job: Job, segment: int, keep: bool, totals: Any) -> None:
+    """On one segment of rows, add the move's loss to `totals`, or with `keep` write it to the caches."""
+    index, neuron, last = job.layer, job.neuron, job.n_layers - 1
     is_focused, is_deep = (index == last) & (job.loss == SOFTMAX_LOG), index + 1 < last
     if is_focused:
-        totals[0] += focus_on(job, neuron, start, end)
+        totals[0] += focus_on(job, neuron, segment)
     elif keep:
-        lose_focus(job, start)
+        lose_focus(job, segment)
     following = layer_of(job, min(index + 1, last))
     if index == last:
         fan, fan_step = floats(job.unit, job.n_outputs - neuron), 1
     else:
         fan, fan_step = floats(job.anchor, following.first_weight + neuron), following.inputs + 1
-    chunk = job.chunk if is_deep else MOVE_CHUNK
-    for first in range(start, end, chunk):
-        rows = min(chunk, end - first)
+    chunk, (done, end) = job.chunk if is_deep else MOVE_CHUNK, rows_of(job, segment)
+    while done < end:
+        first, rows = done, min(chunk, end - done)
+        done += rows
         change = _change_neuron(job, index, neuron, first, rows, keep)
         base = floats(job.sums, following.first_neuron * job.stride + first)
         outputs = Outputs(base, job.stride, fan, fan_step, change)

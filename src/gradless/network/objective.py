@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gradless.compiling import address_of, c_function, kernel
 from gradless.network import evaluation, least_squares
 from gradless.network.activations import HUGE
-from gradless.network.crew import serving
+from gradless.network.crew import WORTH_SHARING, serving
 from gradless.network.job import MOVE_CHUNK, Job, Memory, odd_tiles, whole_tiles
 from gradless.network.layout import Network
 from gradless.network.losses import F_SCORE, product_runs
@@ -20,7 +20,8 @@ from gradless.search.space import Vector
 
 Table = NDArray[np.floating[Any]]
 
-_SEGMENT = 4 * MOVE_CHUNK  # rows are shared among threads in runs of this many
+_SEGMENT = 2 * MOVE_CHUNK  # rows are shared among threads in runs of this many
+_BATCH_COST = 4  # whole points must cross to another core's cache, so a batch needs more work to repay it
 
 
 class Loss(NamedTuple):
@@ -61,8 +62,8 @@ class NetworkObjective:
         self._solves = rows.solved_for is not None
         self.n_variables = network.layers[-1].first_weight if self._solves else network.n_weights
         shared = self._shared_fields(rows, loss, np.full(len(network.layers), penalty))
-        if shared["work"] * 64 < evaluation.WORTH_SHARING:
-            threads = 1
+        self._work = shared["work"]
+        self._move_work = shared["move_work"] if shared["n_segments"] > 1 else 0
         crew, shared["crew"] = self._memory.zeros(threads, dtype=np.int64)
         for index in reversed(range(threads)):
             job, crew[index] = network.new_job(self._memory, self._count)
@@ -91,9 +92,10 @@ class NetworkObjective:
         value = float(self(point)[0])
         return self._weights[: self.network.n_weights].astype(np.float64), value
 
-    def threads(self) -> AbstractContextManager[None]:
-        """Inside this block, the other threads take their share."""
-        return serving(self._crew[1:])
+    def threads(self, batch_size: int) -> AbstractContextManager[None]:
+        """Inside this block, the other threads take their share, if requests of this size repay it."""
+        work = self._move_work if batch_size == 1 else batch_size * self._work // _BATCH_COST
+        return serving(self._crew[1 : max(work // WORTH_SHARING, 1)])
 
     def _columns(self, table: Table, before: int = 0) -> tuple[NDArray[np.float32], int]:
         """Copy a table into columns, after `before` empty ones."""
@@ -142,7 +144,7 @@ class NetworkObjective:
             "ones": memory.copy(np.ones(MOVE_CHUNK, np.float32)),
             # An activation or a loss costs about as much as eight multiplications.
             "work": padded * (network.n_weights + 8 * network.n_neurons),
-            "move_work": padded * 8 * (1 + outputs),
+            "move_work": padded * 12 * (1 + outputs),
         }
         if (
             not self._solves
