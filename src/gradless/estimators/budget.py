@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 from gradless.estimators.goals import Goal, UserObjective
 from gradless.estimators.monitor import Monitor, Progress
 from gradless.estimators.validation import Curves, Validator
+from gradless.methods import Coordinate
 from gradless.network import Network, NetworkObjective
 from gradless.search import Limits, Method, Search, Space, Stop
 from gradless.search.driver import HISTORY
 from gradless.search.space import Vector
+
+_FIRST_SLICE_WORK = 10**9  # multiplications: about a hundredth of a second
 
 
 class Checkpoint(NamedTuple):
@@ -48,6 +51,7 @@ class Budget:
     evaluations: int = 0
     iterations: int = 0
     seconds: float = 0.0
+    _last: tuple[Goal, NetworkObjective] | None = None
 
     def prepare(self, network: Network, goal: Goal, space: Space, share: float) -> tuple[Vector, float]:
         """Search with part of the budget, to start a later stage well. Returns a point and its loss."""
@@ -69,11 +73,11 @@ class Budget:
         limits = self._portion(share, self.limits.target) or Limits(max_evals=1)
         if not earlier or self.monitor.halt:
             return self._search(network, goal, space, limits, is_last=True)
-        objective = goal.objective(network, self.threads)
+        objective = self._objective(network, goal)
         past = np.array([(*point[:2], objective.measure(point.weights)[1]) for point in earlier], HISTORY)
         self.evaluations += len(earlier)
         space = space._replace(start=earlier[int(past["loss"].argmin())].weights)
-        outcome = self._search(network, goal, space, limits, is_last=True, objective=objective)
+        outcome = self._search(network, goal, space, limits, is_last=True)
         past["loss"] = np.maximum(np.fmin.accumulate(past["loss"]), outcome.history["loss"][0])
         return outcome._replace(history=np.concatenate([past, outcome.history]))
 
@@ -89,6 +93,20 @@ class Budget:
             return None
         return Limits(evaluations, iterations, seconds, target, limits.stall_evals, limits.tol)
 
+    def _objective(self, network: Network, goal: Goal) -> NetworkObjective | UserObjective:
+        """Stages on the same rows share one, since laying the rows out can cost as much as searching."""
+        if self._last is not None:
+            before, kept = self._last
+            if before.rows is goal.rows and before.loss is goal.loss and kept.network is network:
+                kept.penalise(goal.penalties(network))
+                return kept
+            self._last = None
+            del before, kept  # free its memory first
+        objective = goal.objective(network, self.threads)
+        if isinstance(objective, NetworkObjective):
+            self._last = goal, objective
+        return objective
+
     def _search(
         self,
         network: Network,
@@ -96,14 +114,18 @@ class Budget:
         space: Space,
         limits: Limits,
         is_last: bool = False,
-        objective: NetworkObjective | UserObjective | None = None,
     ) -> Outcome:
         validation = None
         if self.validator is not None:
             goal, validation = self.validator.split(network, goal, limits)
         search = Search(self.method, space, limits, self.seed.spawn(1)[0])  # refuses an oversized one at once
-        objective = objective or goal.objective(network, self.threads)
+        objective = self._objective(network, goal)
         search.attach(getattr(objective, "compiled", objective))
+        # Where the kernels take all the time, it is known in advance, and a small search needs one slice.
+        is_predictable = isinstance(self.method, Coordinate) and space.size == network.n_weights
+        is_watched = self.monitor.is_watched or limits.max_time
+        if isinstance(objective, NetworkObjective) and is_predictable and not is_watched:
+            search.slice = max(_FIRST_SLICE_WORK // objective.work, 1)
         try:
             with objective.threads(len(search.run.points)):
                 if validation is None:

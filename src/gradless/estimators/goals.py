@@ -39,8 +39,10 @@ class Goal(NamedTuple):
     def objective(self, network: Network, threads: int = 1) -> "NetworkObjective | UserObjective":
         if isinstance(self.loss, UserLoss):
             return UserObjective(network, self.rows, self.loss)
-        penalties = [self.penalty * self.hidden_share] * (len(network.layers) - 1) + [self.penalty]
-        return NetworkObjective(network, self.rows, self.loss, penalties, threads)
+        return NetworkObjective(network, self.rows, self.loss, self.penalties(network), threads)
+
+    def penalties(self, network: Network) -> list[float]:
+        return [self.penalty * self.hidden_share] * (len(network.layers) - 1) + [self.penalty]
 
 
 class UserObjective:

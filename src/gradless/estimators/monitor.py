@@ -28,7 +28,7 @@ class Monitor:
 
     def __init__(self, restarts: int, callback: Callable[[Progress], object] | None) -> None:
         self.halt: Stop | None = None
-        self._has_begun = False
+        self.is_watched, self._has_begun = callback is not None, False
         self._callback, self._lock = callback, threading.Lock()
         self._latest = [Progress(0, 0.0, np.inf, 0.0)] * restarts
 

@@ -20,11 +20,11 @@ def _split_power(x: Lanes, to_base_two: float) -> tuple[Lanes, Lanes]:
 
 
 @inline
-def exp_minus(x: Lanes) -> Lanes:
-    """exp(-x) for x >= 0, by a minimax polynomial."""
+def exp_minus_factors(x: Lanes) -> tuple[Lanes, Lanes]:
+    """exp(-x) for x >= 0, as a power of two and a minimax polynomial, so that a caller can fuse them."""
     scale, f = _split_power(smaller(x, _REACH), -_LOG2_E)
     upper = fma(fma(f, 0.00132647352367124, 0.009671517535246664), f, 0.05550733769132998)
-    return scale * fma(fma(fma(upper, f, 0.2402224201141288), f, 0.6931469775571407), f, 1.0)
+    return scale, fma(fma(fma(upper, f, 0.2402224201141288), f, 0.6931469775571407), f, 1.0)
 
 
 @inline

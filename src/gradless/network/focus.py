@@ -56,7 +56,7 @@ def _fill(job: Job, output: int, first: int, rows: int) -> float:
     for row in range(0, rows, LANES):
         store(others.change, row, splat(_NEVER))
         target = load(floats(job.targets, first), row)
-        top, own, excess = softmax_terms(others, job.n_outputs, target, row)
+        top, own, excess = softmax_terms(job, others, target, row)
         spread = log1p(excess)
         store(margins, row, load(logits, output * job.stride + row) - top - spread)
         store(signs, row, where(target == output, 1.0, -1.0))

@@ -34,6 +34,8 @@ _ADDRESSES = (
     "weights",  # the point under evaluation
     "scratch",  # two sets of columns of `chunk` rows, which layers write in turn
     "change",  # two columns of MOVE_CHUNK rows
+    "logits",  # one tile for each output
+    "indices",  # 0, 1, 2 and so on, for each output
     "unit",  # a 1 between two runs of zeros
     "ones",  # a column of MOVE_CHUNK ones
     "totals",  # float64, `n_totals` for each segment

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gradless.compiling import inline, pointer, routine
-from gradless.network.elementary import exp_minus, log1p, sigmoid
+from gradless.network.elementary import exp_minus_factors, log1p, sigmoid
 from gradless.network.job import MOVE_CHUNK, Job, floats
 from gradless.network.lanes import (
     LANES,
@@ -72,37 +72,37 @@ def product_runs(row_weights: NDArray[np.float32], n_classes: int) -> NDArray[np
 
 
 @inline
-def softmax_terms(outputs: Outputs, classes: int, target: Lanes, row: int) -> tuple[Lanes, Lanes, Lanes]:
+def softmax_terms(job: Job, outputs: Outputs, target: Lanes, row: int) -> tuple[Lanes, Lanes, Lanes]:
     """The largest logit, the logit of the row's own class, and the sum of exp(logit - largest), less 1."""
-    change = load(outputs.change, row)
-    top = own = _output(outputs, 0, row, change)
-    index = splat(0.0)
-    for k in range(1, classes):
-        logit = _output(outputs, k, row, change)
-        index += 1.0
-        top, own = larger(top, logit), where(target == index, logit, own)
-    # The 1 comes off the row's own class, so that a tiny loss is not lost in a sum near 1.
-    excess = index = splat(0.0)
+    change, indices, logits = load(outputs.change, row), floats(job.indices, 0), floats(job.logits, 0)
+    classes, top = job.n_outputs, splat(-np.inf)
+    own = top
     for k in range(classes):
-        odds = exp_minus(top - _output(outputs, k, row, change))
-        excess += where(target == index, odds - 1.0, odds)
-        index += 1.0
+        logit = _output(outputs, k, row, change)
+        store(logits, k * LANES, logit)
+        top, own = larger(top, logit), where(target == indices[k], logit, own)
+    # The 1 comes off the row's own class, so that a tiny loss is not lost in a sum near 1.
+    excess = splat(0.0)
+    for k in range(classes):
+        scale, fraction = exp_minus_factors(top - load(logits, k * LANES))
+        excess += fma(scale, fraction, where(target == indices[k], -1.0, 0.0))
     return top, own, excess
 
 
 @inline
 def _log_loss(code: int, job: Job, outputs: Outputs, targets: Floats, first: int, rows: int) -> Lanes:
     """Each row's loss is `linear + log1p(excess)`; `pending` is a product of 1 + excess, less 1."""
-    row_weights, classes = row_weights_at(job, first, rows), job.n_outputs
+    row_weights = row_weights_at(job, first, rows)
     closes = pointer(job.closes + first // LANES, np.uint8)
     result = pending = splat(0.0)
     for tile in range(rows // LANES):
         row = tile * LANES
         if code == BINARY_LOG:
             margin = _output(outputs, 0, row, load(outputs.change, row)) * load(targets, row)
-            linear, excess = larger(0.0 - margin, 0.0), exp_minus(magnitude(margin))
+            scale, fraction = exp_minus_factors(magnitude(margin))
+            linear, excess = larger(0.0 - margin, 0.0), scale * fraction
         else:
-            top, own, excess = softmax_terms(outputs, classes, load(targets, row), row)
+            top, own, excess = softmax_terms(job, outputs, load(targets, row), row)
             linear = top - own
         weight = load(row_weights, row)
         result = fma(weight, linear, result)

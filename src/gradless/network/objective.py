@@ -12,6 +12,7 @@ from gradless.network import evaluation, least_squares
 from gradless.network.activations import HUGE
 from gradless.network.crew import WORTH_SHARING, serving
 from gradless.network.job import MOVE_CHUNK, Job, Memory, odd_tiles, whole_tiles
+from gradless.network.lanes import LANES
 from gradless.network.layout import Network
 from gradless.network.losses import F_SCORE, product_runs
 from gradless.search import CompiledObjective
@@ -61,8 +62,9 @@ class NetworkObjective:
         self._stride = odd_tiles(self._count)
         self._solves = rows.solved_for is not None
         self.n_variables = network.layers[-1].first_weight if self._solves else network.n_weights
-        shared = self._shared_fields(rows, loss, np.full(len(network.layers), penalty))
-        self._work = shared["work"]
+        shared = self._shared_fields(rows, loss)
+        self.work = shared["work"]  # of a full pass, in multiplications
+        self._jobs: list[Job] = []
         self._move_work = shared["move_work"] if shared["n_segments"] > 1 else 0
         crew, shared["crew"] = self._memory.zeros(threads, dtype=np.int64)
         for index in reversed(range(threads)):
@@ -70,6 +72,8 @@ class NetworkObjective:
             for name, value in shared.items():
                 job[name] = value
             job["n_crew"] = threads
+            self._jobs.append(job)
+            job["logits"] = self._memory.zeros(network.layer_sizes[-1], LANES)[1]
             job["change"] = self._memory.zeros(2, MOVE_CHUNK)[1]
             job["totals"] = self._memory.zeros(shared["n_segments"], shared["n_totals"], dtype=np.float64)[1]
             self._weights, job["weights"] = self._memory.zeros(whole_tiles(network.n_weights))
@@ -77,6 +81,16 @@ class NetworkObjective:
                 self._prepare_least_squares(job, rows)
         self._crew = crew.tolist()
         self.compiled = CompiledObjective(shared["function"], self._crew[0])
+        self.penalise(penalty)
+
+    def penalise(self, penalty: float | Sequence[float]) -> None:
+        """Change the penalty, between searches."""
+        layers = self.network.neurons(self._penalties)
+        coefficients = np.full(len(layers), penalty)
+        for layer, coefficient in zip(layers, coefficients, strict=True):
+            layer[:, :-1] = coefficient
+        for job in self._jobs:
+            job["ridge"] = (2 * coefficients[-1] + least_squares.RIDGE) * self._count
 
     def __call__(self, points: NDArray[np.float64]) -> Vector:
         """The values of a batch of points."""
@@ -94,7 +108,7 @@ class NetworkObjective:
 
     def threads(self, batch_size: int) -> AbstractContextManager[None]:
         """Inside this block, the other threads take their share, if requests of this size repay it."""
-        work = self._move_work if batch_size == 1 else batch_size * self._work // _BATCH_COST
+        work = self._move_work if batch_size == 1 else batch_size * self.work // _BATCH_COST
         return serving(self._crew[1 : max(work // WORTH_SHARING, 1)])
 
     def _columns(self, table: Table, before: int = 0) -> tuple[NDArray[np.float32], int]:
@@ -109,19 +123,17 @@ class NetworkObjective:
             )
         return columns, address
 
-    def _shared_fields(self, rows: Rows, loss: Loss, penalty: Vector) -> dict[str, Any]:
+    def _shared_fields(self, rows: Rows, loss: Loss) -> dict[str, Any]:
         network, memory, outputs = self.network, self._memory, self.network.layer_sizes[-1]
         padded, classes = whole_tiles(self._count), max(outputs, 2)
         row_weights, row_weights_address = self._columns(rows.weights[:, None] / rows.weights.mean())
-        penalties, penalties_address = memory.zeros(whole_tiles(network.n_weights))
-        for layer, coefficient in zip(network.neurons(penalties), penalty, strict=True):
-            layer[:, :-1] = coefficient
+        self._penalties, penalties_address = memory.zeros(whole_tiles(network.n_weights))
         support = np.zeros(classes)
         for k in loss.scored:
             support[k] = row_weights[0, : self._count][rows.targets[:, 0] == k].sum(dtype=np.float64)
         segment = padded if self._solves else _SEGMENT
         function: Callable[..., None] = least_squares.evaluate if self._solves else evaluation.evaluate
-        fields = {
+        fields: dict[str, Any] = {
             "function": c_function(function, SIGNATURE),
             "n_variables": self.n_variables,
             "rows": padded,
@@ -139,8 +151,8 @@ class NetworkObjective:
             "support": memory.copy(support),
             "n_totals": 2 * classes if loss.code == F_SCORE else 1,
             "penalties": penalties_address,
-            "ridge": (2 * penalty[-1] + least_squares.RIDGE) * self._count,
             "unit": memory.copy((np.arange(2 * outputs) == outputs).astype(np.float32)),
+            "indices": memory.copy(np.arange(outputs, dtype=np.float32)),
             "ones": memory.copy(np.ones(MOVE_CHUNK, np.float32)),
             # An activation or a loss costs about as much as eight multiplications.
             "work": padded * (network.n_weights + 8 * network.n_neurons),

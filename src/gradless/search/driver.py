@@ -45,7 +45,7 @@ class Search:
         self.whole_batches = False  # whether a slice runs to the end of a batch, for workers to share
         self.after_batch: Callable[[Search], object] | None = None  # follows each call of a Python objective
         self._status = self.run.status
-        self._slice = 1
+        self.slice = 1  # evaluations in the next slice; it adapts to the clock
         self._loop = _entry_point(type(self.method), self.state, self.run)
         self._arguments = _prepared(self.state), _prepared(self.run)
         self._answered = self._status.base["answered"].data  # ten times as quick to read as the record
@@ -111,9 +111,9 @@ class Search:
         seconds_each = SLICE_SECONDS if max_time is None else min(SLICE_SECONDS, max_time / 200)
         while not self.stop and self.evaluations < until:
             before, used = self.seconds, self.evaluations
-            self.advance(min(used + self._slice, until), until if self.whole_batches else None)
+            self.advance(min(used + self.slice, until), until if self.whole_batches else None)
             fitting = (self.evaluations - used) * seconds_each / max(self.seconds - before, 1e-9)
-            self._slice = int(min(max(fitting, 1), 16 * self._slice))
+            self.slice = int(min(max(fitting, 1), 16 * self.slice))
             if max_time is not None:
                 if self.limits.max_evals is None and self.limits.max_iter is None:
                     self._status["time_spent"] = min(self.seconds / max_time, 1.0)
