@@ -49,7 +49,11 @@ def compare(name, methods, seconds):
     for peer, rate in theirs.items():
         common.print_row(peer, f"{rate:,.0f}", "")
     for method in methods:
-        rate = our_rate(work, method, seconds)
+        try:
+            rate = our_rate(work, method, seconds)
+        except ValueError as refusal:  # a simplex past the memory limit
+            common.print_row(method, refusal, "")
+            continue
         common.print_row(method, f"{rate:,.0f}", common.against(rate / fastest, target(work, method)))
 
 

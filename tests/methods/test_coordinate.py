@@ -8,7 +8,7 @@ from gradless.search import Limits, Search, Space, Stop
 def trials(function, space, count, **options):
     points = []
     search = Search(
-        Coordinate(**options),
+        Coordinate(**{"restarts": 0} | options),
         space,
         Limits(max_evals=count),
         0,
@@ -39,6 +39,18 @@ def test_pattern_moves_speed_up_a_narrow_valley():
 
     with_them, without = (trials(valley, Space.around([3.0, 3.0]), 600, momentum=m)[1] for m in (0.9, 0))
     assert with_them.best_value < without.best_value / 100
+
+
+def test_restarts_leave_a_local_minimum():
+    def ripples(x):
+        return x @ x / 20 - np.cos(3 * x).sum()
+
+    stuck, freed = (
+        trials(ripples, Space.around([2.1, -2.1], scale=2), 9999, restarts=n)[1] for n in (0, None)
+    )
+    assert (stuck.stop, freed.stop) == (Stop.CONVERGED, Stop.MAX_EVALS)
+    assert freed.best_value == pytest.approx(-2)
+    assert stuck.best_value > -1.9
 
 
 def test_steps_grow_on_the_flat_side_of_an_edge():

@@ -7,11 +7,13 @@ import numpy as np
 
 from gradless.compiling import Scalars, inline, routine, scalars
 from gradless.search import Limits, Method, Run, Space, Stop, option, propose
+from gradless.search.draws import uniform
 from gradless.search.space import Vector
 
 # What the trial under way is. A visit to one variable is a PROBE and at most two more trials.
 NEXT, PROBE, OPPOSITE, PREDICTED, LAST, PATTERN = range(6)
 
+FIRST_STEP = 0.3  # of a variable's scale
 NEAR = 0.6  # a trial this close to the parabola's vertex, as a fraction of the distance, is good enough
 NEGLIGIBLE = 0.05  # a gain below this fraction of the mean gain is not worth a trial
 LAG = 4.0  # momentum is k / (k + LAG) after k good sweeps in a row, as in Nesterov's schedule
@@ -28,6 +30,7 @@ class State(NamedTuple):
     previous: Vector  # the point at the end of the sweep before
     least: Vector  # the shortest trial
     scale: Vector
+    start: Vector
 
 
 @inline
@@ -59,13 +62,16 @@ def _begin_visit(state: State, run: Run) -> None:
 
 @routine
 def _end_sweep(state: State, run: Run) -> bool:
-    """Say whether a pattern move was proposed."""
+    """Say whether a move of all the variables was proposed."""
     own, status, size = state.own, run.status, len(state.step)
     status.iterations += 1
     own.idle_sweeps = 0 if own.has_gained else own.idle_sweeps + 1
     if status.iterations >= status.max_iter:
         status.stop = Stop.MAX_ITER.value
     elif own.idle_sweeps >= (3 if own.is_settled else PATIENCE):
+        if own.restarts_left != 0:
+            _restart(state, run)
+            return True
         status.stop = Stop.CONVERGED.value
     own.streak = own.streak if status.current_value < own.sweep_value else 0.0
     momentum = 0.0 if status.stop or status.has_grid else min(own.momentum, own.streak / (own.streak + LAG))
@@ -79,6 +85,19 @@ def _end_sweep(state: State, run: Run) -> bool:
     own.index, own.has_gained, own.is_settled = 0, False, True
     own.trial = PATTERN if momentum > 0 else NEXT
     return momentum > 0
+
+
+@inline
+def _restart(state: State, run: Run) -> None:
+    """Leave the best point: go most of the way back to the start, and a random step aside."""
+    own, status = state.own, run.status
+    back, aside = 0.4 + 0.6 * uniform(status), uniform(status)
+    for i in range(len(state.step)):
+        value = run.best[i] + back * (state.start[i] - run.best[i])
+        propose(run, i, value + aside * (2 * uniform(status) - 1) * state.scale[i])
+        state.step[i], state.curvature[i] = max(FIRST_STEP * state.scale[i], run.grid[i]), 0.0
+    own.restarts_left -= 1
+    own.index, own.trial, own.idle_sweeps, own.streak, own.sweep_value = 0, PATTERN, 0, 0.0, np.inf
 
 
 @inline
@@ -173,7 +192,8 @@ class Coordinate(Method):
     A visit tries one step s. If the value rose by r, and c is the curvature of earlier parabolas along that
     same line, the next trial is the vertex s/2 - r/(2cs). A variable is visited in proportion to its recent
     gain, after Glasmachers and Dogan (2013). One iteration is one sweep. Only values are used, and only
-    along the one line. It is a local method, and a poor choice when evaluations should run in parallel.
+    along the one line. When it converges, it restarts between its best point and the start. It is a poor
+    choice when evaluations should run in parallel.
     """
 
     name = "coordinate"
@@ -187,6 +207,7 @@ class Coordinate(Method):
     )
     least_share: float = option(0.2, "The least share of sweeps that visit a variable.", above=0, most=1)
     reach: float = option(4.0, "How many steps away a parabola's vertex may be tried.", least=1)
+    restarts: int | None = option(None, "New starts after converging. None means until a limit.", least=0)
 
     def start(self, space: Space, limits: Limits, rng: np.random.Generator) -> State:
         own = scalars(
@@ -204,8 +225,9 @@ class Coordinate(Method):
             momentum=self.momentum,
             least_share=self.least_share,
             reach=self.reach,
+            restarts_left=-1 if self.restarts is None else self.restarts,
         )
         least = np.where(space.grid > 0, space.grid / 1.999, space.min_step)
-        step = np.maximum(0.3 * space.scale, space.grid)
+        step = np.maximum(FIRST_STEP * space.scale, space.grid)
         curvature, gain, credit = np.zeros((3, space.size))
-        return State(own, step, curvature, gain, credit, space.start.copy(), least, space.scale)
+        return State(own, step, curvature, gain, credit, space.start.copy(), least, space.scale, space.start)
