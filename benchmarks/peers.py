@@ -17,6 +17,16 @@ EVOSAX = {
     "differential-evolution": "DifferentialEvolution",
     "cma-es": "Sep_CMA_ES",
 }
+# Where the loss is compared, each method gets the best of these. An empty one is evosax's default.
+_STEPS = [{"step": step} for step in (0.03, 0.1, 0.3)]
+_HALF_WEIGHT = {f"differential_weight{end}": 0.5 for end in ("", "_min", "_max")}
+SETTINGS = {
+    "genetic": _STEPS,
+    "annealing": _STEPS,
+    "pso": [{}, *({"inertia_coeff": w, "cognitive_coeff": 1.49, "social_coeff": 1.49} for w in (0.729, 0.8))],
+    "differential-evolution": [{}, *(_HALF_WEIGHT | {"crossover_rate": c} for c in (0.1, 0.9))],
+    "cma-es": [{}, {"std_init": 0.3}, {"std_init": 0.1}],
+}
 
 
 def squared_error(work, tanh):
@@ -35,7 +45,7 @@ def squared_error(work, tanh):
     return loss
 
 
-def evosax(name, work, seconds, *, carry_on=False, step=0.1):
+def evosax(name, work, seconds, *, carry_on=False, step=0.1, **constants):
     """Without `carry_on`, each scan starts afresh, so that no run converges into slow subnormal numbers."""
     import jax
     import optax
@@ -46,7 +56,7 @@ def evosax(name, work, seconds, *, carry_on=False, step=0.1):
         {"std_schedule": optax.constant_schedule(step)} if name in ("SimpleGA", "SimulatedAnnealing") else {}
     )
     method = getattr(algorithms, name)(POPULATION, jax.numpy.zeros(work.n_weights), **options)
-    params, key = method.default_params, jax.random.key(1)
+    params, key = method.default_params.replace(**constants), jax.random.key(1)
     first = jax.random.uniform(key, (POPULATION, work.n_weights), minval=-1)
     if name in ("SimulatedAnnealing", "Sep_CMA_ES"):
         start = method.init(key, first[0], params)

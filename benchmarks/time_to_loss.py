@@ -12,11 +12,11 @@ FLOOR = 1e-7  # below this, a float32 loss is rounding noise
 
 
 def peer_losses(work, seconds):
-    """Each peer's lowest loss. Where evosax takes a step size, it gets the best of three."""
+    """Each peer's lowest loss, over its settings."""
     losses = {}
     for method, name in peers.EVOSAX.items():
-        steps = (0.03, 0.1, 0.3) if method in ("genetic", "annealing") else (0.1,)
-        losses[method] = min(peers.evosax(name, work, seconds, carry_on=True, step=step)[2] for step in steps)
+        runs = (peers.evosax(name, work, seconds, carry_on=True, **each) for each in peers.SETTINGS[method])
+        losses[method] = min(loss for _, _, loss in runs)
     losses["nelder-mead"] = min(
         peers.nelder_mead(library, work, seconds)[2] for library in ("scipy", "nlopt")
     )
