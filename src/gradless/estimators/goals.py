@@ -29,10 +29,6 @@ class Goal(NamedTuple):
     hidden_share: float = 1.0  # of the penalty, that the hidden layers bear
     bias_shift: Vector | None = None  # added to the output biases on arriving from the smooth goal
 
-    @property
-    def penalty(self) -> float:
-        return self.alpha / (2 * float(self.rows.weights.sum()))
-
     def take(self, chosen: NDArray[Any]) -> "Goal":
         return self._replace(rows=self.rows.take(chosen))
 
@@ -42,7 +38,8 @@ class Goal(NamedTuple):
         return NetworkObjective(network, self.rows, self.loss, self.penalties(network), threads)
 
     def penalties(self, network: Network) -> list[float]:
-        return [self.penalty * self.hidden_share] * (len(network.layers) - 1) + [self.penalty]
+        penalty = self.alpha / (2 * float(self.rows.weights.sum()))
+        return [penalty * self.hidden_share] * (len(network.layers) - 1) + [penalty]
 
 
 class UserObjective:

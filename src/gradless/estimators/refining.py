@@ -54,8 +54,8 @@ def refine(plan: Plan, budget: Budget, network: Network, goal: Goal, start: Vect
 
 
 def _penalty(network: Network, weights: Vector, goal: Goal) -> float:
-    *hidden, last = (float(np.square(layer[:, :-1]).sum()) for layer in network.neurons(weights))
-    return goal.penalty * (goal.hidden_share * sum(hidden) + last)
+    squares = [np.square(layer[:, :-1]).sum() for layer in network.neurons(weights)]
+    return float(np.dot(goal.penalties(network), squares))
 
 
 def balanced(network: Network, weights: Vector) -> Vector:
