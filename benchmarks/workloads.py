@@ -8,6 +8,8 @@ from sklearn.preprocessing import scale
 
 from gradless import GradlessClassifier, load_dataset
 
+STANDARD = {"S": "iris:8", "M": "australian:10", "L": "digits:32"}
+
 
 class Workload(NamedTuple):
     inputs: np.ndarray  # standardised
@@ -31,14 +33,11 @@ class Workload(NamedTuple):
 
 
 def load(name):
-    """S, M, L, or a made-up table written as ROWSxCOLUMNS-HIDDEN-...-CLASSES."""
-    if name in ("S", "M"):
-        (inputs, labels), hidden = (
-            load_dataset("iris" if name == "S" else "australian"),
-            [8 if name == "S" else 10],
-        )
-    elif name == "L":
-        (inputs, labels), hidden = load_digits(return_X_y=True), [32]
+    """S, M, L, a dataset as NAME:HIDDEN, or a made-up table as ROWSxCOLUMNS-HIDDEN-...-CLASSES."""
+    dataset, is_real, units = STANDARD.get(name, name).partition(":")
+    if is_real:
+        inputs, labels = load_digits(return_X_y=True) if dataset == "digits" else load_dataset(dataset)
+        hidden = map(int, units.split("-"))
     else:
         rows, columns, *hidden, classes = map(int, name.replace("x", "-").split("-"))
         shape = {"n_informative": min(columns, 10), "n_redundant": 0, "n_clusters_per_class": 1}
