@@ -1,7 +1,8 @@
 """Train neural networks without gradients, and compare the methods that do so."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from gradless.lazy import lazy_names
 
 if TYPE_CHECKING:
     from gradless.data import load_dataset, read_table
@@ -12,21 +13,6 @@ if TYPE_CHECKING:
     from gradless.studies import compare
 
 __version__ = "0.1.0"
-
-# Names load on first use, so that `gradless --help` never waits for Numba or scikit-learn.
-_HOMES = {
-    "GradlessClassifier": "estimators",
-    "GradlessRegressor": "estimators",
-    "Network": "network",
-    "Optimizer": "minimizing",
-    "compare": "studies",
-    "load": "formats",
-    "load_dataset": "data",
-    "minimize": "minimizing",
-    "minimize_on_simplex": "minimizing",
-    "read_table": "data",
-    "save": "formats",
-}
 
 __all__ = [
     "GradlessClassifier",
@@ -42,13 +28,21 @@ __all__ = [
     "save",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    if name == "methods":
-        return import_module("gradless.methods")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'gradless' has no attribute {name!r}")
-    return getattr(import_module(f"gradless.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(
+    __name__,
+    GradlessClassifier="estimators",
+    GradlessRegressor="estimators",
+    Network="network",
+    Optimizer="minimizing",
+    compare="studies",
+    load="formats",
+    load_dataset="data",
+    methods="methods",
+    minimize="minimizing",
+    minimize_on_simplex="minimizing",
+    read_table="data",
+    save="formats",
+)
 
 
 def __dir__() -> list[str]:

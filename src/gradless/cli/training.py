@@ -1,4 +1,4 @@
-"""The work of `gradless train`: fit, save, score and report."""
+"""The work of `gradless train`: fit, save and score."""
 
 import signal
 import warnings
@@ -7,17 +7,18 @@ from typing import Any, Self
 import typer
 from sklearn.base import clone
 
-from gradless.cli.console import fit_progress, note, print_json, print_rows
-from gradless.cli.scores import describe_scores, read_labelled, score
+from gradless.cli.console import fit_progress, note, print_json
+from gradless.cli.scores import read_labelled, score
+from gradless.cli.training_report import facts_of, print_report
 from gradless.compiling import compile_notice
 from gradless.data.encoding import DataWarning
+from gradless.data.folds import Split, hold_out, take_rows
 from gradless.data.problem import Problem, read_problem
 from gradless.data.targets import key_by_label
-from gradless.data.wording import count, listing
+from gradless.data.wording import count
 from gradless.estimators import GradlessClassifier, GradlessRegressor
 from gradless.formats.model_file import load, save
 from gradless.methods import resolve_method
-from gradless.studies.folds import Split, hold_out, take_rows
 
 
 class Training:
@@ -63,7 +64,9 @@ class Training:
         if shapes:
             settings["hidden_layer_sizes"] = shapes[0]
         if isinstance(settings.get("class_weight"), dict):
-            settings["class_weight"] = key_by_label(settings["class_weight"], self.problem.y)
+            settings["class_weight"] = key_by_label(
+                settings["class_weight"], self.problem.y, self.problem.name
+            )
         settings["method"] = resolve_method(settings.get("method", self.model.method), **method_options)
         self.model.set_params(**settings)
         self.shapes = shapes
@@ -95,7 +98,7 @@ class Training:
         finally:
             for number, handler in previous.items():
                 signal.signal(number, handler)
-        (print_json if as_json else _print_report)(self._facts() | report | {"model": saved})
+        (print_json if as_json else print_report)(facts_of(problem, model) | report | {"model": saved})
         if self.signal:
             note("Stopped early. The best model so far is saved, and --resume goes on from it.")
             raise typer.Exit(128 + self.signal)
@@ -158,56 +161,3 @@ class Training:
         title = f"Scoring on {count(len(split.test), 'held-out row')}"
         self._fit(model, take_rows(X, split.train), take_rows(y, split.train), title)
         return score(model, take_rows(X, split.test), take_rows(y, split.test), take_rows(y, split.train))
-
-    def _facts(self) -> dict[str, Any]:
-        problem, model, encoder = self.problem, self.model, self.model.encoder_
-        return {
-            "data": problem.name,
-            "format": problem.source["form"],
-            "rows": len(problem.y),
-            "numeric_columns": [encoder.name(number.position) for number in encoder.numbers],
-            "categorical_columns": [encoder.name(category.position) for category in encoder.categories],
-            "targets": problem.source["targets"],
-            "task": problem.task,
-            "classes": getattr(model, "classes_", None),
-            "notes": problem.notes,
-            "layers": [encoder.n_inputs, *map(len, model.intercepts_)],
-            "activation": model.activation_,
-            "weights": sum(array.size for array in (*model.coefs_, *model.intercepts_)),
-            "method": model.method.name,
-            "loss_name": model.loss,
-            "loss": model.loss_,
-            "evaluations": model.n_evals_,
-            "seconds": model.history_["seconds"].max(initial=0),  # without compilation
-            "stop_reason": model.stop_reason_,
-        }
-
-
-def _print_report(report: dict[str, Any]) -> None:
-    columns = [
-        count(len(report[f"{kind}_columns"]), f"{kind} column")
-        for kind in ("numeric", "categorical")
-        if report[f"{kind}_columns"]
-    ]
-    classes = report["classes"]
-    task = (
-        "regression" if classes is None else f"classification, {len(classes)} classes ({listing(classes, 8)})"
-    )
-    size, shape = count(report["rows"], "row"), "-".join(map(str, report["layers"]))
-    rows = [
-        ("Data", f"{report['data']}: {size}, {' and '.join(columns)} ({report['format']})"),
-        ("Target", f"{listing(report['targets'])}: {task}"),
-        ("Network", f"{shape}, {report['activation']}, {count(report['weights'], 'weight')}"),
-    ]
-    if scores := report["hidden_scores"]:
-        rows.append(
-            ("Hidden sizes", "; ".join(f"{shape} scored {value:.3f}" for shape, value in scores.items()))
-        )
-    seconds = report["seconds"]
-    effort = f"{count(report['evaluations'], 'evaluation')} in "
-    effort += f"{seconds:,.2f} s" if seconds >= 0.1 else f"{1000 * seconds:.1f} ms"
-    rows.append(("Search", f"{report['method']}: {effort} (stop: {report['stop_reason']})"))
-    rows.append(("Training loss", f"{report['loss']:.4g} ({report['loss_name']})"))
-    if held_out := report["held_out"]:
-        rows.append(("Held out", describe_scores(held_out)))
-    print_rows([*rows, ("Saved", f"{report['model']}, fitted on all {size}")])

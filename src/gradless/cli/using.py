@@ -34,7 +34,7 @@ def predict(
     from gradless.data.matching import open_for, read_inputs
     from gradless.data.sources import ReadOptions
     from gradless.formats.model_file import load_predictor
-    from gradless.formats.parts import predictions
+    from gradless.formats.predictions import predictions
 
     model = load_predictor(model_file)
     if proba and not hasattr(model, "classes_"):

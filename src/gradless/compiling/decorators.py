@@ -1,21 +1,20 @@
-"""The kinds of compiled function, and a disk cache that never runs stale code.
+"""The kinds of compiled function.
 
 None of them can allocate: reference counting is off, since it costs more than a small evaluation.
 Python makes the arrays, and compiled code copies between them with plain loops.
 """
 
-import contextlib
 import functools
-import hashlib
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
 import numba
 from numba import extending
-from numba.core import caching, codegen, compiler, event, sigutils
+from numba.core import codegen, compiler, sigutils
 from numba.core.ccallback import CFunc
+
+from gradless.compiling.cache import with_cache
 
 Function = Callable[..., Any]
 njit: Function = numba.njit  # its type stubs lack several of the options
@@ -23,7 +22,6 @@ njit: Function = numba.njit  # its type stubs lack several of the options
 # Only fused multiply-add is allowed: the other fast-math flags would lose NaN, infinity or repeatability.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
 _NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_PACKAGE = Path(__file__).parent.parent
 
 
 class _LinkOnlyLibrary(codegen.JITCodeLibrary):
@@ -67,7 +65,7 @@ def inline(function: Function) -> Function:
 
 def kernel(function: Function) -> Any:
     """Compile a function that Python calls. It frees the GIL and is cached on disk."""
-    return _with_cache(njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function), function)
+    return with_cache(njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function), function)
 
 
 @functools.cache
@@ -76,67 +74,9 @@ def c_function(function: Function, signature: Any) -> int:
     compiled: Any = CFunc(
         function, sigutils.normalize_signature(signature), locals={}, options=dict(_OPTIONS)
     )
-    _with_cache(compiled, function).compile()
+    with_cache(compiled, function).compile()
     _loaded.append(compiled)
     return int(compiled.address)
 
 
 _loaded: list[CFunc] = []  # an address is valid only while its owner lives
-
-
-def _with_cache(compiled: Any, function: Function) -> Any:
-    with contextlib.suppress(RuntimeError):  # no folder is writable: compile in every process
-        compiled._cache = _LayerCache(function)
-    return compiled
-
-
-class _LabelledFiles(caching.IndexDataCacheFile):
-    """Each file of code says what it was compiled from, since Numba's index can name the wrong one.
-
-    The index is written first and file names are reused, so Ctrl-C or a second process can part the two.
-    """
-
-    def save(self, key: Any, data: Any) -> None:
-        super().save(key, ((self._version, self._source_stamp, key), data))
-
-    def load(self, key: Any) -> Any:
-        entry = super().load(key)
-        return entry[1] if entry and entry[0] == (self._version, self._source_stamp, key) else None
-
-
-class _LayerCache(caching.FunctionCache):
-    """Keyed on all the sources that a kernel can call. Numba's own key sees the kernel's file alone."""
-
-    def __init__(self, function: Function) -> None:
-        super().__init__(function)
-        stamp = self._cache_file._source_stamp, _digest(function.__module__)
-        self._cache_file = _LabelledFiles(self._cache_path, self._impl.filename_base, stamp)
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return signature, codegen.magic_tuple()
-
-
-@functools.cache
-def _digest(module: str) -> str:
-    layers = {"compiling", "search", *module.split(".")[1:2]}
-    sources = sorted(path for layer in layers for path in (_PACKAGE / layer).rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-
-
-class _FirstCompile(event.Listener):
-    def __init__(self, notify: Callable[[], object]) -> None:
-        self.pending = [notify]
-
-    def on_start(self, _: event.Event) -> None:
-        if self.pending:
-            self.pending.pop()()
-
-    def on_end(self, _: event.Event) -> None:
-        pass
-
-
-@contextlib.contextmanager
-def compile_notice(notify: Callable[[], object]) -> Iterator[None]:
-    """Call `notify` once if code inside the block has to be compiled, and not just loaded."""
-    with event.install_listener("numba:run_pass", _FirstCompile(notify)):
-        yield

@@ -78,9 +78,10 @@ class Encoder:
         """The positions of the columns that reach the network."""
         return sorted(position for position, _ in (*self.numbers, *self.categories))
 
-    def name(self, position: int) -> str:
-        """A column's name. Unnamed columns are called as in a file with no header."""
-        return self.names[position] if self.names else f"column{position + 1}"
+    @cached_property
+    def titles(self) -> tuple[str, ...]:
+        """Every column's name. Unnamed columns are called as in a file with no header."""
+        return self.names or tuple(f"column{number}" for number in range(1, self.n_columns + 1))
 
     def transform(self, X: Table) -> np.ndarray:
         """Return finite float32 inputs of shape (rows, n_inputs). A frame's columns are matched by name."""

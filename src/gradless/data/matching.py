@@ -23,7 +23,7 @@ _FAR = 10  # times the training range
 
 def open_for(encoder: Encoder, source: dict[str, Any], path: PathLike, options: ReadOptions) -> Reader:
     """Open a file and give its columns the model's names. `source` describes the training file, if any."""
-    names = [encoder.name(position) for position in range(encoder.n_columns)]
+    names = encoder.titles
     needed = [names[position] for position in encoder.used]
     options = dataclasses.replace(options, missing=(*options.missing, *source.get("missing", ())))
     words = {level for category in encoder.categories for level in category.levels}
@@ -69,7 +69,7 @@ def _name_by_position(table: RawTable, names: Sequence[str], source: dict[str, A
 
 def read_inputs(reader: Reader, encoder: Encoder) -> pd.DataFrame:
     """Return the frame that the encoder expects. Columns that it ignores are filled with gaps."""
-    names = [encoder.name(position) for position in range(encoder.n_columns)]
+    names = encoder.titles
     columns = dict.fromkeys(names, pd.Series(np.broadcast_to(np.nan, len(reader.table.rows)), copy=False))
     for position, _ in encoder.categories:
         columns[names[position]] = reader.words(names[position])
@@ -97,7 +97,7 @@ def read_examples(
 ) -> Problem:
     """Read labelled rows for a trained model, with each label spelled as in its `classes`."""
     reader = open_for(encoder, source, path, ReadOptions(**options))
-    inputs = {encoder.name(position) for position in range(encoder.n_columns)}
+    inputs = set(encoder.titles)
     targets = (
         reader.find(target)
         or source.get("targets")

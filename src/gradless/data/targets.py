@@ -1,7 +1,7 @@
 """Reading the target: whether it holds classes or quantities, and which rows have one."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -89,12 +89,12 @@ def _has_class(reader: Reader, name: str, classes: Collection[str] | None) -> np
     return (labels.notna() & ~labels.isin(gaps)).to_numpy()
 
 
-def key_by_label(typed: dict[str, Any], y: pd.Series) -> dict[Any, Any]:
+def key_by_label(typed: Mapping[Any, Any], y: Any, table: str) -> dict[Any, Any]:
     """Replace keys as someone typed them, such as "1" or "YES", by the labels of `y`."""
-    labels = {loosely(spell(label)): label for label in y.unique().tolist()}
-    if unknown := [word for word in typed if loosely(word) not in labels]:
-        raise ValueError(f"There is no class {unknown[0]!r}. The classes are: {listing(labels.values())}.")
-    return {labels[loosely(word)]: value for word, value in typed.items()}
+    labels = {loosely(spell(label)): label for label in pd.unique(y).tolist()}
+    if unknown := [word for word in typed if loosely(spell(word)) not in labels]:
+        raise ValueError(f"{table} has no class {unknown[0]!r}. Its classes are: {listing(labels.values())}.")
+    return {labels[loosely(spell(word))]: value for word, value in typed.items()}
 
 
 def _marks_gaps(reader: Reader, name: str, word: str, counts: pd.Series) -> bool:

@@ -6,31 +6,27 @@ import warnings
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
 
-import joblib
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_random_state
+from sklearn.base import BaseEstimator, is_regressor
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from gradless.data.encoding import Encoder
-from gradless.estimators import defaults, inputs
+from gradless.data.folds import hold_out
+from gradless.estimators import defaults, inputs, settings
 from gradless.estimators.budget import Outcome
 from gradless.estimators.goals import Goal
 from gradless.estimators.monitor import printing
 from gradless.estimators.plan import Plan
 from gradless.estimators.restarts import best_of_restarts
-from gradless.estimators.validation import Validator, hold_out
+from gradless.estimators.validation import Validator
 from gradless.methods import Coordinate, options_of, resolve_method
 from gradless.network import Network
-from gradless.search import Limits, Method, Stop
-from gradless.search.limits import check_count
+from gradless.search import Limits, Stop
 from gradless.search.space import Vector
 
 Array = NDArray[Any]
-
-MAX_LEVELS = 2**16 - 1
-MAX_CACHE_BYTES = 16 * 2**30
 
 
 class GradlessEstimator(BaseEstimator, ABC):
@@ -78,7 +74,7 @@ class GradlessEstimator(BaseEstimator, ABC):
         return self
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        method, limits = self._checked_settings()
+        method, limits = settings.checked_search(self, self._losses)
         is_warm = bool(self.warm_start) and hasattr(self, "coefs_")
         X = inputs.checked_table(self, X, reset=not is_warm)
         weights = inputs.checked_weights(sample_weight, len(X))
@@ -97,7 +93,7 @@ class GradlessEstimator(BaseEstimator, ABC):
             and self.output_layer == "searched"
             and not (is_warm or self.early_stopping)
         )
-        network = self._new_network(len(X), is_warm, is_automatic)
+        network = settings.new_network(self, len(X), self._n_outputs, is_warm, is_automatic)
         table = self.encoder_.transform(X)
         if not row_weights.all():
             table, target, row_weights = (rows[row_weights > 0] for rows in (table, target, row_weights))
@@ -116,44 +112,18 @@ class GradlessEstimator(BaseEstimator, ABC):
         if not limits.has_budget:
             budget = plan.default_evals(method) * int(self.n_restarts)
             limits = Limits(budget, target=limits.target, stall_evals=limits.stall_evals, tol=limits.tol)
-        seed = self._seed()
+        seed = settings.seed_from(self.random_state)
         outcome, self.alpha_, self.weight_steps_ = best_of_restarts(
             plan,
             method,
             limits,
             restarts=int(self.n_restarts),
-            threads=1 if self.n_jobs is None else min(joblib.effective_n_jobs(self.n_jobs), _cores()),
+            threads=settings.threads_for(self.n_jobs),
             seed=seed,
             validator=self._validator(table, target, row_weights, seed) if self.early_stopping else None,
             callback=printing(self.callback) if self.verbose else self.callback,
         )
         self._keep(network, outcome)
-
-    def _checked_settings(self) -> tuple[Method, Limits]:
-        if not callable(self.loss):
-            inputs.check_choice("loss", self.loss, self._losses, ", or pass a function")
-        inputs.check_choice("output_layer", self.output_layer, ("searched", "least-squares"))
-        if self.n_jobs is not None and check_count("n_jobs", self.n_jobs, least=-(2**31)) == 0:
-            raise ValueError("n_jobs must not be 0. Use -1 for all the cores.")
-        check_count("n_restarts", self.n_restarts)
-        check_count("n_iter_no_change", self.n_iter_no_change)
-        if self.init_range is not None:
-            inputs.checked_number("init_range", self.init_range, zero=False)
-        if self.callback is not None and not callable(self.callback):
-            raise ValueError(f"callback must be a function, not {self.callback!r}.")
-        if (levels := self.weight_levels) is not None:
-            if check_count("weight_levels", levels, least=3) % 2 == 0 or levels > MAX_LEVELS:
-                raise ValueError(
-                    f"weight_levels must be odd and at most {MAX_LEVELS}, such as 3 or 255, not {levels}."
-                )
-            if self.output_layer != "searched":
-                raise ValueError(
-                    "A least-squares output layer has free weights, so it cannot have weight_levels."
-                )
-        limits = Limits(
-            self.max_evals, self.max_iter, self.max_time, self.target_loss, self.stall_evals, self.tol
-        )
-        return resolve_method(self.method), limits
 
     def _alpha(self, loss: str, weights: Vector) -> float:
         if isinstance(self.alpha, str) and self.alpha == "auto":
@@ -163,52 +133,15 @@ class GradlessEstimator(BaseEstimator, ABC):
             return usual * float(weights.mean())  # so that only the weights' ratios matter
         return inputs.checked_number("alpha", self.alpha, zero=True)
 
-    def _new_network(self, n_rows: int, is_warm: bool, is_automatic: bool) -> Network:
-        n_inputs = self.encoder_.n_inputs
-        if not (isinstance(self.hidden_layer_sizes, str) and self.hidden_layer_sizes == "auto"):
-            hidden = inputs.checked_sizes(self.hidden_layer_sizes)
-        elif is_warm:
-            hidden = self.network_.layer_sizes[1:-1]
-        else:
-            hidden = defaults.wide_hidden_sizes(n_rows) if is_automatic else defaults.HIDDEN_SIZES
-        if not hidden and self.output_layer != "searched":
-            raise ValueError(
-                "With a least-squares output layer and no hidden layer, nothing is left to search."
-            )
-        network = Network((n_inputs, *hidden, self._n_outputs), self.activation)
-        if (cached := 8 * n_rows * network.n_neurons) > MAX_CACHE_BYTES:
-            raise ValueError(
-                f"{n_rows:,} rows through {network.n_neurons:,} units need {cached / 2**30:,.0f} GiB, "
-                f"and the limit is {MAX_CACHE_BYTES // 2**30} GiB. Use fewer units or fewer rows."
-            )
-        if is_warm and network.layer_sizes != self.network_.layer_sizes:
-            raise ValueError(
-                f"warm_start goes on from a network of shape {self.network_.layer_sizes}, "
-                f"but these settings need {network.layer_sizes}."
-            )
-        return network
-
-    def _seed(self) -> int:
-        source = self.random_state
-        if source is None or isinstance(source, int | np.integer | np.random.Generator):
-            if isinstance(source, int | np.integer) and source < 0:
-                raise ValueError(f"random_state must be zero or more, not {source}.")
-            return int(np.random.default_rng(source).integers(2**31))
-        return int(check_random_state(source).randint(2**31 - 1))
-
     def _validator(self, table: Array, target: Array, weights: Vector, seed: int) -> Validator:
-        strata = target if target.ndim == 1 else np.zeros(len(target))
-        held = hold_out(
-            strata,
-            inputs.checked_fraction("validation_fraction", self.validation_fraction),
-            np.random.default_rng(seed),
-        )
-        table, target, weights = table[held], target[held], weights[held]
+        fraction = inputs.checked_fraction("validation_fraction", self.validation_fraction)
+        rows = hold_out(target, fraction, regression=is_regressor(self), seed=seed)
+        table, target, weights = table[rows.test], target[rows.test], weights[rows.test]
 
         def score(network: Network, point: Vector) -> float:
             return self._score(network.forward(point, table), target, weights)
 
-        return Validator(held, score, int(self.n_iter_no_change))
+        return Validator(rows, score, int(self.n_iter_no_change))
 
     def _keep(self, network: Network, outcome: Outcome) -> None:
         if not np.isfinite(outcome.loss) and outcome.stop != Stop.INTERRUPTED:
@@ -257,5 +190,4 @@ class GradlessEstimator(BaseEstimator, ABC):
         return tags
 
 
-_cores = functools.cache(joblib.cpu_count)  # asking takes as long as a small fit
 _network = functools.lru_cache(maxsize=16)(Network)  # each keeps its scratch memory between predictions

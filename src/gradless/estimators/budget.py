@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gradless.estimators.goals import Goal, UserObjective
 from gradless.estimators.monitor import Monitor, Progress
 from gradless.estimators.validation import Curves, Validator
-from gradless.methods import Coordinate
+from gradless.methods.interpreted import Interpreted
 from gradless.network import Network, NetworkObjective
 from gradless.search import Limits, Method, Search, Space, Stop
 from gradless.search.driver import HISTORY
@@ -122,7 +122,7 @@ class Budget:
         objective = self._objective(network, goal)
         search.attach(getattr(objective, "compiled", objective))
         # Where the kernels take all the time, it is known in advance, and a small search needs one slice.
-        is_predictable = isinstance(self.method, Coordinate) and space.size == network.n_weights
+        is_predictable = not isinstance(self.method, Interpreted) and space.size == network.n_weights
         is_watched = self.monitor.is_watched or limits.max_time
         if isinstance(objective, NetworkObjective) and is_predictable and not is_watched:
             search.slice = max(_FIRST_SLICE_WORK // objective.work, 1)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from gradless.data.folds import Split
 from gradless.estimators.goals import Goal
 from gradless.network import Network
 from gradless.search import Limits, Search, Stop
@@ -23,30 +23,15 @@ class Curves(NamedTuple):
 
 
 class Validator(NamedTuple):
-    held_out: NDArray[np.bool_]
+    rows: Split
     score: Callable[[Network, Vector], float]  # accuracy or R2 on the held-out rows
     patience: int
 
     def split(self, network: Network, goal: Goal, limits: Limits) -> tuple[Goal, "Validation"]:
         """The goal on the training rows, and what watches the others."""
-        held = goal.take(self.held_out)
+        held = goal.take(self.rows.test)
         judge = held._replace(rows=held.rows._replace(solved_for=None), alpha=0.0).objective(network)
-        return goal.take(~self.held_out), Validation(self, network, judge, limits)
-
-
-def hold_out(strata: NDArray[Any], fraction: float, rng: np.random.Generator) -> NDArray[np.bool_]:
-    """Mark about `fraction` of each stratum, but never a whole one."""
-    order = rng.permutation(len(strata))
-    order = order[np.argsort(strata[order], kind="stable")]
-    chosen = np.diff(np.floor(np.arange(len(order) + 1) * fraction + 0.5)) > 0
-    chosen[np.unique(strata[order], return_index=True)[1]] = False
-    if not chosen.any():
-        raise ValueError(
-            f"{len(strata)} rows leave none for validation. Raise validation_fraction or drop early_stopping."
-        )
-    held_out = np.zeros(len(strata), bool)
-    held_out[order[chosen]] = True
-    return held_out
+        return goal.take(self.rows.train), Validation(self, network, judge, limits)
 
 
 class Validation:

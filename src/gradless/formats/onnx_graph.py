@@ -29,8 +29,8 @@ def export_onnx(model: Any, path: PathLike) -> None:
         )
         signal = graph.add("Gemm", signal, matrix, np.float32(biases))
     metadata = {
-        "numbers": [encoder.name(number.position) for number in encoder.numbers],
-        "texts": [encoder.name(category.position) for category in encoder.categories],
+        "numbers": [encoder.titles[number.position] for number in encoder.numbers],
+        "texts": [encoder.titles[category.position] for category in encoder.categories],
         "targets": target_names(model),
     }
     if model.out_activation_ == "identity":

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 
 class Layer(NamedTuple):
@@ -39,18 +38,3 @@ def target_names(model: Any) -> list[str]:
     count = len(model.target_scale_) if hasattr(model, "target_scale_") else 1
     known = getattr(model, "source_", {}).get("targets")
     return known or (["target"] if count == 1 else [f"target{k + 1}" for k in range(count)])
-
-
-def predictions(model: Any, X: Any, *, probabilities: bool = False) -> pd.DataFrame:
-    """The table that `gradless predict` writes."""
-    predicted = model.predict(X)
-    if not hasattr(model, "classes_"):
-        names = [f"prediction_{name}" for name in target_names(model)]
-        return pd.DataFrame(predicted, columns=names if len(names) > 1 else ["prediction"])
-    table = pd.DataFrame(
-        {"prediction": pd.Series(predicted, dtype=object if predicted.dtype.kind in "fO" else None)}
-    )
-    if not probabilities:
-        return table
-    names = [f"probability_{label}" for label in model.classes_]
-    return pd.concat([table, pd.DataFrame(model.predict_proba(X), columns=names)], axis=1)

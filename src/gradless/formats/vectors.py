@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from gradless.data.writing import PathLike, atomic_write, write_csv
-from gradless.formats.c_header import real_type, render
-from gradless.formats.parts import predictions
+from gradless.formats.c_header import real_type
+from gradless.formats.c_source import render
+from gradless.formats.predictions import predictions
 from gradless.formats.predictor import layer_sums
 
 N_ROWS = 16
@@ -17,7 +18,7 @@ TOLERANCE = 1e-4  # of a probability, or of a target's spread
 def write_csv_vectors(model: Any, path: PathLike) -> None:
     rows = _rows(model)
     inputs = rows.iloc[:, model.encoder_.used].set_axis(
-        list(map(model.encoder_.name, model.encoder_.used)), axis=1
+        [model.encoder_.titles[position] for position in model.encoder_.used], axis=1
     )
     with atomic_write(path) as file:
         write_csv(

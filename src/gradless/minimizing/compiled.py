@@ -11,20 +11,18 @@ from typing import Any, NamedTuple, Self
 
 import numba
 import numpy as np
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
 from numba.core.callconv import errcode_t, excinfo_ptr_t
 from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
-from gradless.compiling import address_of, c_function, kernel, pointer
+from gradless.compiling import address_of, c_function, intrinsic, kernel, pointer
 from gradless.minimizing.problem import Problem
 from gradless.minimizing.variables import Variables
 from gradless.search import CompiledObjective, Search, Stop
 from gradless.search.objective import MOVE, POINTS, SIGNATURE
 from gradless.search.space import Vector
-
-intrinsic: Any = extending.intrinsic  # its declared type keeps the typing context, which callers do not pass
 
 _PLAIN = type(None), bool, int, float, complex, np.bool_, np.ndarray
 _REAL = types.Float, types.Integer, types.Boolean
@@ -77,7 +75,7 @@ class Compiled(NamedTuple):
         memory = np.zeros(_store(np.zeros(0, np.uint8), context), np.uint8)
         _store(memory, context)
         function = c_function(_adapter(numba.typeof(context), self.overload.signature), SIGNATURE)
-        search.use(CompiledObjective(function, memory.ctypes.data))
+        search.attach(CompiledObjective(function, memory.ctypes.data))
         try:
             search.finish()
         except SystemError as error:  # Python's report of an exception left pending by an `objmode` block

@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numba import types
 from numpy.typing import ArrayLike, NDArray
 
-from gradless.compiling import address_of, kernel
-from gradless.network.activations import ACTIVATIONS, saturate
-from gradless.network.job import JOB, MOVE_CHUNK, Job, Layer, Memory, floats, job_at, odd_tiles, whole_tiles
-from gradless.network.lanes import LANES, load, splat, store, total, where
-from gradless.network.layers import forward, take_point
+from gradless.network import predicting
+from gradless.network.activations import ACTIVATIONS
+from gradless.network.job import JOB, MOVE_CHUNK, Job, Layer, Memory, odd_tiles, whole_tiles
+from gradless.network.lanes import LANES
 from gradless.search.limits import check_count
 from gradless.search.space import Vector
 
@@ -103,7 +101,7 @@ class Network:
             own["memory"] = memory = Memory()
             job, own["job"] = self.new_job(memory, MOVE_CHUNK)
             job["inputs"] = memory.zeros(inputs, int(job["chunk"]))[1]
-            own["kernel"] = _outputs.compile(_OUTPUTS_SIGNATURE)
+            own["kernel"] = predicting.write_outputs.compile(predicting.SIGNATURE)
         if own["kernel"](own["job"], self._checked(weights), table, result):
             raise ValueError("The rows hold NaN.")
         return result if rows.ndim == 2 else result[0]
@@ -128,37 +126,3 @@ class Network:
         if weights.shape != (self.n_weights,):
             raise ValueError(f"{self!r} has {self.n_weights} weights, not an array of shape {weights.shape}.")
         return weights
-
-
-_OUTPUTS_SIGNATURE = (
-    types.int64,
-    types.Array(types.float64, 1, "C", readonly=True),
-    types.Array(types.float32, 2, "A", readonly=True),
-    types.float64[:, ::1],
-)
-
-
-@kernel
-def _outputs(address: int, point: Vector, table: NDArray[np.float32], result: NDArray[np.float64]) -> bool:
-    """Returns whether the table held NaN."""
-    job = job_at(address)
-    weights, columns, chunk = take_point(job, address_of(point)), floats(job.inputs, 0), job.chunk
-    (down, across), gaps = table.strides, splat(0.0)
-    for first in range(0, len(table), chunk):
-        rows = min(chunk, len(table) - first)
-        for i in range(table.shape[1]):
-            source, column = (
-                floats(address_of(table) + first * down + i * across, 0),
-                floats(columns, i * chunk),
-            )
-            for row in range(rows):  # through pointers, LLVM copies a contiguous column on vector lanes
-                column[row] = source[row * (down // 4)]
-            for row in range(0, rows, LANES):
-                values = load(column, row)
-                store(column, row, saturate(values))
-                gaps += where(values == values, 0.0, 1.0)
-        outputs, pitch = forward(job, weights, 0, columns, chunk, (rows + LANES - 1) // LANES * LANES, -1)
-        for k in range(job.n_outputs):
-            for row in range(rows):
-                result[first + row, k] = outputs[k * pitch + row]
-    return total(gaps) > 0

@@ -114,9 +114,8 @@ class NetworkObjective:
     def _columns(self, table: Table, before: int = 0) -> tuple[NDArray[np.float32], int]:
         """Copy a table into columns, after `before` empty ones."""
         columns, address = self._memory.zeros(before + table.shape[1], self._stride)
-        for first in range(
-            0, self._count, _SEGMENT
-        ):  # a block at a time, so that the transpose stays in cache
+        # A block at a time, so that the transpose stays in the cache.
+        for first in range(0, self._count, _SEGMENT):
             block = table[first : first + _SEGMENT].T
             np.clip(
                 block, -HUGE, HUGE, out=columns[before:, first : first + block.shape[1]], casting="same_kind"
@@ -158,9 +157,8 @@ class NetworkObjective:
             "work": padded * (network.n_weights + 8 * network.n_neurons),
             "move_work": padded * 12 * (1 + outputs),
         }
-        if (
-            not self._solves
-        ):  # pages that are never written cost nothing, so batch methods do not pay for these
+        # Pages that are never written cost nothing, so a method that uses no cache does not pay for these.
+        if not self._solves:
             fields["anchor"] = memory.zeros(whole_tiles(network.n_weights))[1]
             fields["sums"] = memory.zeros(network.n_neurons, self._stride)[1]
             fields["signals"] = memory.zeros(network.n_neurons - outputs, self._stride)[1]

@@ -49,11 +49,6 @@ class Search:
         self._loop = _entry_point(type(self.method), self.state, self.run)
         self._arguments = _prepared(self.state), _prepared(self.run)
         self._answered = self._status.base["answered"].data  # ten times as quick to read as the record
-        self.use(objective)
-
-    def use(self, objective: CompiledObjective | BatchObjective | None) -> None:
-        """Set the objective, before the first evaluation."""
-        self.objective = objective
         self.attach(objective)
 
     def attach(self, objective: CompiledObjective | BatchObjective | None) -> None:

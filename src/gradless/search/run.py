@@ -20,9 +20,7 @@ class Run(NamedTuple):
     lower: Vector
     upper: Vector
     grid: Vector
-    points: NDArray[
-        np.float64
-    ]  # `ask` writes a batch here; `tell` finds it clipped to the bounds and the grid
+    points: NDArray[np.float64]  # `ask` writes a batch here; `tell` finds it within the bounds, on the grid
     values: Vector  # of `points`, with infinity for anything that is not finite
     current: Vector  # the start, then wherever the accepted moves have led
     moved: NDArray[np.int64]  # the indices of the move under trial

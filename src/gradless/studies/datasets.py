@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from gradless.data import load_dataset
-from gradless.data.cells import loosely
 from gradless.data.problem import Problem, read_problem
 from gradless.data.targets import TASKS, numbers_are_classes
 from gradless.studies.fingerprints import fingerprint
@@ -35,13 +34,6 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         return fingerprint([self.X, self.y, self.regression, self.groups, self.settings])
-
-    def by_label(self, values: Mapping[Any, Any]) -> dict[Any, Any]:
-        """Key `values` by this table's own labels, which a user may have typed as text."""
-        labels = {loosely(str(label)): label for label in pd.unique(self.y)}
-        if unknown := [word for word in values if loosely(str(word)) not in labels]:
-            raise ValueError(f"{self.name} has no class {unknown[0]!r}.")
-        return {labels[loosely(str(word))]: value for word, value in values.items()}
 
     def describe(self) -> dict[str, Any]:
         """Return what the report needs, as JSON values."""

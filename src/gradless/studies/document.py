@@ -61,7 +61,3 @@ def row(*cells: object) -> list[Cell]:
 def listed(words: list[str]) -> str:
     """Join as "a, b and c"."""
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

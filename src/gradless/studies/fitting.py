@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import r2_score
 
-from gradless.studies.folds import split_on, take_rows
+from gradless.data.folds import split_on, take_rows
 from gradless.studies.plan import Run
 from gradless.studies.selection import choose_hidden_size, fit_or_stop
 from gradless.studies.timing import cpu_clock, machine, searches_on_cpu_clock

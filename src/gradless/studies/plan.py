@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from gradless.data.folds import Indices, fold_numbers
+from gradless.data.targets import key_by_label
 from gradless.estimators import GradlessClassifier, GradlessRegressor
 from gradless.methods import options_of
 from gradless.studies.datasets import Dataset
 from gradless.studies.fingerprints import digest, fingerprint, our_source
-from gradless.studies.folds import Indices, fold_numbers
 from gradless.studies.references import Reference, ReferenceClassifier, ReferenceRegressor
 from gradless.studies.selection import Shape
 
@@ -39,7 +40,7 @@ class Entrant:
             task = "regression" if dataset.regression else "classification"
             raise ValueError(f"There is no setting {unknown[0]!r} for {task}.")
         if isinstance(settings.get("class_weight"), Mapping):
-            settings["class_weight"] = dataset.by_label(settings["class_weight"])
+            settings["class_weight"] = key_by_label(settings["class_weight"], dataset.y, dataset.name)
         if not self.is_reference:
             return kind(method=self.method, **settings)
         network = kind(**settings)

@@ -3,8 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
+from gradless.data.wording import count
 from gradless.studies import tables, verdict
-from gradless.studies.document import Document, Picture, Section, Table, counted
+from gradless.studies.document import Document, Picture, Section, Table
 from gradless.studies.results import Results
 
 
@@ -21,7 +22,7 @@ def comparison_document(results: Results) -> Document:
         Section("Details", items=[replace(table, folded=True) for table in details if table.rows]),
         setup_section(results),
     ]
-    title = f"{counted(len(results.methods), 'method')} on {counted(len(results.datasets), 'dataset')}"
+    title = f"{count(len(results.methods), 'method')} on {count(len(results.datasets), 'dataset')}"
     return Document(
         title, design_sentence(results), [part for part in sections if part.findings or part.items]
     )
@@ -33,7 +34,7 @@ def design_sentence(results: Results) -> str:
     text = f"{trial['folds']}-fold cross-validation{repeats}, with seed {trial['seed']}."
     if searches := [trial["settings"] for trial in results.trials if not trial["reference"]]:
         evaluations, seconds = searches[0].get("max_evals"), searches[0].get("max_time")
-        budget = f"{seconds} CPU seconds" if seconds else counted(int(evaluations), "evaluation")
+        budget = f"{seconds} CPU seconds" if seconds else count(int(evaluations), "evaluation")
         text += f" Every method has the same folds, and {budget} a fit."
     if any(trial["reference"] for trial in results.trials):
         text += " The reference models run to their own stopping rules."

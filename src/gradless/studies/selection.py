@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import clone, is_regressor
 from sklearn.metrics import accuracy_score, r2_score
 
-from gradless.studies.folds import make_folds, take_rows
+from gradless.data.folds import make_folds, take_rows
 
 Shape = tuple[int, ...]
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gradless.studies.document import Cell, Table, counted, row
+from gradless.data.wording import count, listing
+from gradless.studies.document import Cell, Table, row
 from gradless.studies.results import Results
 from gradless.studies.statistics import Pair, margin
 
@@ -94,7 +95,7 @@ def hidden_table(results: Results) -> Table:
         counts = Counter(filter(None, results.values(dataset, method, "hidden")))
         if len(counts) < 2:
             return Cell(next(iter(counts), ABSENT))
-        return Cell(", ".join(f"{size} ({count})" for size, count in counts.most_common()))
+        return Cell(", ".join(f"{size} ({fits})" for size, fits in counts.most_common()))
 
     note = "Where they differ between folds, each size has its number of fits in brackets."
     return grid(results, "hidden-sizes", "Hidden units", cell, note)
@@ -127,21 +128,17 @@ def tests_table(results: Results) -> Table:
 
 def failures_table(results: Results) -> Table:
     counts = results.failures.groupby(["dataset", "method", "error"], sort=False).size()
-    rows = [row(*names, count) for names, count in counts.items()]
+    rows = [row(*names, runs) for names, runs in counts.items()]
     return Table(None, "Failed runs", ["dataset", "method", "error", "runs"], rows, n_labels=3)
 
 
 def data_table(results: Results) -> Table:
-    def some(names: list[str]) -> str:
-        more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-        return ", ".join(names[:_MOST_NAMES]) + more
-
     rows = []
     for name, dataset in results.datasets.items():
-        classes = [f"{label} ({count:,})" for label, count in (dataset["classes"] or {}).items()]
-        target = f"{dataset['target']}: {some(classes) or 'a number'}"
-        groups = f" in {counted(dataset['groups'], 'group')}" if dataset["groups"] else ""
-        columns = " ".join([f"{some(dataset['columns'])}.", *dataset["notes"]])
+        classes = [f"{label} ({size:,})" for label, size in (dataset["classes"] or {}).items()]
+        target = f"{dataset['target']}: {listing(classes, _MOST_NAMES) or 'a number'}"
+        groups = f" in {count(dataset['groups'], 'group')}" if dataset["groups"] else ""
+        columns = " ".join([f"{listing(dataset['columns'], _MOST_NAMES)}.", *dataset["notes"]])
         rows.append(row(name, f"{dataset['rows']:,}{groups}", target, columns))
     return Table(None, "Data", ["dataset", "rows", "target", "columns"], rows, n_labels=4)
 
@@ -166,6 +163,6 @@ def machines_table(results: Results) -> Table:
     keys = {key for trial in results.trials for key in trial["keys"]}
     machines = (outcome["machine"] for key, outcome in results.outcomes.items() if key in keys)
     counts = Counter((machine["hardware"], machine["versions"]) for machine in machines)
-    rows = [row(*machine, f"{count:,}") for machine, count in sorted(counts.items())]
+    rows = [row(*machine, f"{runs:,}") for machine, runs in sorted(counts.items())]
     note = "Times from different machines cannot be compared." if len(counts) > 1 else ""
     return Table(None, "Machine and versions", ["machine", "versions", "runs"], rows, note, n_labels=2)

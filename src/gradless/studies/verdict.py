@@ -1,6 +1,7 @@
 """The tests' results in plain words."""
 
-from gradless.studies.document import Finding, counted, listed
+from gradless.data.wording import count
+from gradless.studies.document import Finding, listed
 from gradless.studies.results import Results
 from gradless.studies.statistics import LEVEL, Pair, Ranking
 
@@ -47,11 +48,11 @@ def gaps(results: Results) -> list[Finding]:
     found = []
     if len(failures := results.failures):
         counts = failures["method"].value_counts(sort=False)
-        methods = listed([f"{method} ({count})" for method, count in counts.items()])
+        methods = listed([f"{method} ({runs})" for method, runs in counts.items()])
         text = f"{methods}. They are left out of every figure. The first said: {failures['error'].iloc[0]}"
-        found.append(Finding(f"{counted(len(failures), 'run')} failed", text))
+        found.append(Finding(f"{count(len(failures), 'run')} failed", text))
     if results.n_unfinished:
-        found.append(Finding("Unfinished", f"{counted(results.n_unfinished, 'run')} still to do."))
+        found.append(Finding("Unfinished", f"{count(results.n_unfinished, 'run')} still to do."))
     return found
 
 

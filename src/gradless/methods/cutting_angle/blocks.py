@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from gradless.compiling import Scalars, inline, scalars
 from gradless.methods.cutting_angle import corners
 from gradless.methods.cutting_angle.corners import Corners
+from gradless.methods.population import smallest_step
 from gradless.search import Run, Space, propose
 from gradless.search.space import FAR, Vector
 
@@ -38,9 +39,6 @@ def start(space: Space, block_size: int, evals_per_variable: int) -> State:
     index = np.arange(space.size)
     group_start = np.maximum.accumulate(np.where(np.diff(space.group, prepend=space.group[0]), index, 0))
     firsts = index[(index - group_start) % block_size == 0]
-    scale = np.maximum(space.scale, np.maximum(space.min_step, space.grid))
-    # A range of zero has a scale of zero.
-    least = np.maximum(space.min_step, space.grid) / np.where(scale > 0, scale, 1.0)
     most = max(block_size * evals_per_variable, DRIFT_EVALS)
     return State(
         scalars(
@@ -50,8 +48,8 @@ def start(space: Space, block_size: int, evals_per_variable: int) -> State:
         Corners.empty(block_size + 1, rows=most + 1, nodes=4 * (most + 2) ** 2),
         edges=np.append(firsts, space.size),
         radius=np.ones(len(firsts) + 1),
-        least_radius=np.maximum.reduceat(least, firsts),
-        unit=scale,
+        least_radius=np.maximum.reduceat(smallest_step(space) / space.scale, firsts),
+        unit=space.scale.copy(),
         origin=space.start.copy(),
         reach=np.zeros(space.size),
         trail=np.stack([space.start, space.start]),

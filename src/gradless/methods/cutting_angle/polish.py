@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gradless.compiling import Scalars, inline, scalars
+from gradless.methods.population import copy
 from gradless.methods.simplex import Simplex, begin_simplex, survey, tell_simplex
 from gradless.search import Run
 from gradless.search.space import Vector
@@ -36,8 +37,7 @@ def offer(polish: Polish, point: Vector, value: float) -> None:
     polish.own.offered += 1
     if value < polish.own.value:
         polish.own.value = value
-        for i in range(len(point)):
-            polish.candidate[i] = point[i]
+        copy(point, polish.candidate)
 
 
 @inline

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from gradless.studies.folds import fold_numbers, hold_out, make_folds
+from gradless.data.folds import fold_numbers, hold_out, make_folds
 from gradless.studies.selection import choose_hidden_size
 
 LABELS = np.repeat(["common", "some", "rare", "lone"], [70, 27, 2, 1])

@@ -1,0 +1,62 @@
+"""What `gradless train` says about its model."""
+
+from typing import Any
+
+from gradless.cli.console import print_rows
+from gradless.cli.scores import describe_scores
+from gradless.data.problem import Problem
+from gradless.data.wording import count, listing
+
+
+def facts_of(problem: Problem, model: Any) -> dict[str, Any]:
+    encoder = model.encoder_
+    return {
+        "data": problem.name,
+        "format": problem.source["form"],
+        "rows": len(problem.y),
+        "numeric_columns": [encoder.titles[number.position] for number in encoder.numbers],
+        "categorical_columns": [encoder.titles[category.position] for category in encoder.categories],
+        "targets": problem.source["targets"],
+        "task": problem.task,
+        "classes": getattr(model, "classes_", None),
+        "notes": problem.notes,
+        "layers": [encoder.n_inputs, *map(len, model.intercepts_)],
+        "activation": model.activation_,
+        "weights": sum(array.size for array in (*model.coefs_, *model.intercepts_)),
+        "method": model.method.name,
+        "loss_name": model.loss,
+        "loss": model.loss_,
+        "evaluations": model.n_evals_,
+        "seconds": model.history_["seconds"].max(initial=0),  # without compilation
+        "stop_reason": model.stop_reason_,
+    }
+
+
+def print_report(report: dict[str, Any]) -> None:
+    columns = [
+        count(len(report[f"{kind}_columns"]), f"{kind} column")
+        for kind in ("numeric", "categorical")
+        if report[f"{kind}_columns"]
+    ]
+    classes = report["classes"]
+    task = (
+        "regression" if classes is None else f"classification, {len(classes)} classes ({listing(classes, 8)})"
+    )
+    size, shape = count(report["rows"], "row"), "-".join(map(str, report["layers"]))
+    rows = [
+        ("Data", f"{report['data']}: {size}, {' and '.join(columns)} ({report['format']})"),
+        ("Target", f"{listing(report['targets'])}: {task}"),
+        ("Network", f"{shape}, {report['activation']}, {count(report['weights'], 'weight')}"),
+    ]
+    if scores := report["hidden_scores"]:
+        rows.append(
+            ("Hidden sizes", "; ".join(f"{shape} scored {value:.3f}" for shape, value in scores.items()))
+        )
+    seconds = report["seconds"]
+    effort = f"{count(report['evaluations'], 'evaluation')} in "
+    effort += f"{seconds:,.2f} s" if seconds >= 0.1 else f"{1000 * seconds:.1f} ms"
+    rows.append(("Search", f"{report['method']}: {effort} (stop: {report['stop_reason']})"))
+    rows.append(("Training loss", f"{report['loss']:.4g} ({report['loss_name']})"))
+    if held_out := report["held_out"]:
+        rows.append(("Held out", describe_scores(held_out)))
+    print_rows([*rows, ("Saved", f"{report['model']}, fitted on all {size}")])
