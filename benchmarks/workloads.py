@@ -43,5 +43,7 @@ def load(name):
         shape = {"n_informative": min(columns, 10), "n_redundant": 0, "n_clusters_per_class": 1}
         inputs, labels = make_classification(rows, columns, n_classes=classes, random_state=0, **shape)
     return Workload(
-        scale(np.asarray(inputs, float)), np.unique(labels, return_inverse=True)[1], tuple(hidden)
+        np.nan_to_num(scale(np.asarray(inputs, float))),
+        np.unique(labels, return_inverse=True)[1],
+        tuple(hidden),
     )

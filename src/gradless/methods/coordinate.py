@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gradless.compiling import Scalars, inline, routine, scalars
+from gradless.methods.reseeding import retreat
 from gradless.search import Limits, Method, Run, Space, Stop, option, propose
-from gradless.search.draws import uniform
 from gradless.search.space import Vector
 
 # What the trial under way is. A visit to one variable is a PROBE and at most two more trials.
@@ -89,12 +89,10 @@ def _end_sweep(state: State, run: Run) -> bool:
 
 @inline
 def _restart(state: State, run: Run) -> None:
-    """Leave the best point: go most of the way back to the start, and a random step aside."""
-    own, status = state.own, run.status
-    back, aside = 0.4 + 0.6 * uniform(status), uniform(status)
+    own = state.own
+    retreat(run.status, run.best, state.start, state.scale, run.points)
     for i in range(len(state.step)):
-        value = run.best[i] + back * (state.start[i] - run.best[i])
-        propose(run, i, value + aside * (2 * uniform(status) - 1) * state.scale[i])
+        propose(run, i, run.points[0, i])
         state.step[i], state.curvature[i] = max(FIRST_STEP * state.scale[i], run.grid[i]), 0.0
     own.restarts_left -= 1
     own.index, own.trial, own.idle_sweeps, own.streak, own.sweep_value = 0, PATTERN, 0, 0.0, np.inf

@@ -16,6 +16,7 @@ from gradless.methods.population import (
     rank,
     require_points,
 )
+from gradless.methods.reseeding import Reseeding, begin_reseeding, reseed, restarts_option
 from gradless.methods.stride import Stride, adapt, begin_stride
 from gradless.search import Limits, Method, Run, Space, option
 from gradless.search.draws import below, reserve, uniform, uniform_pair
@@ -32,6 +33,7 @@ class State(NamedTuple):
     factors: Vector  # of the trials in hand
     rates: Vector
     jitter: Stride
+    reseeding: Reseeding
 
 
 @inline
@@ -82,7 +84,7 @@ def _another(status: Scalars, count: int, first: int, second: int, third: int) -
 def tell(state: State, run: Run) -> bool:
     _select(state, run.points, run.values)
     run.status.iterations += state.own.started
-    state.own.started = True
+    state.own.started = not reseed(state.reseeding, state.jitter, run, state.members)
     return False
 
 
@@ -93,12 +95,12 @@ def _select(state: State, trials: Matrix, values: Vector) -> None:
     wins = ties = 0
     gains = factors = squares = rates = 0.0
     for row in range(count):
-        if values[row] > state.values[row]:
+        if own.started and values[row] > state.values[row]:
             continue
         gain = state.values[row] - values[row]
         wins += values[row] < state.values[row]
         ties += values[row] == state.values[row]
-        if 0 < gain < 1e300:
+        if own.started and 0 < gain < 1e300:
             gains += gain
             factors += gain * state.factors[row]
             squares += gain * state.factors[row] ** 2
@@ -123,8 +125,8 @@ class DifferentialEvolution(Method):
     and one always does. The trial replaces x unless it is worse.
 
     Unlike JADE, we draw F and CR uniformly about their means, weigh each success by its gain, and add jitter
-    sized by the rate of success, without which a small population cannot span many variables. It is a poor
-    choice on a budget of a few generations.
+    sized by the rate of success, without which a small population cannot span many variables. One that stalls
+    is restarted. It is a poor choice on a budget of a few generations.
     """
 
     name = "differential-evolution"
@@ -144,6 +146,7 @@ class DifferentialEvolution(Method):
         None, "CR, the chance that a variable comes from the mutant. None adapts it.", least=0, most=1
     )
     jitter: bool = option(True, "Add noise to the mutants, sized by the rate of success.")
+    restarts: int | None = restarts_option()
 
     def batch_size(self, space: Space) -> int:
         return self.population_size
@@ -169,4 +172,5 @@ class DifferentialEvolution(Method):
             factors=np.zeros(count),
             rates=np.zeros(count),
             jitter=begin_stride(space, 0.1 if self.jitter else 0.0),
+            reseeding=begin_reseeding(space, count, self.restarts),
         )

@@ -27,6 +27,7 @@ from gradless.methods.population import (
     require_points,
     smallest_step,
 )
+from gradless.methods.reseeding import Reseeding, begin_reseeding, reseed, restarts_option
 from gradless.methods.stride import Stride, adapt, begin_stride
 from gradless.search import Limits, Method, Run, Space, option
 from gradless.search.draws import below, uniform
@@ -44,6 +45,7 @@ class State(NamedTuple):
     wheel: Vector
     stride: Stride
     floor: Vector
+    reseeding: Reseeding
 
 
 @inline
@@ -101,7 +103,7 @@ def tell(state: State, run: Run) -> bool:
         adapt(state.stride.own, wins, ties, len(run.values))
         run.status.iterations += 1
     _survive(state, run.points, run.values, own.elites if own.started else 0)
-    own.started = True
+    own.started = not reseed(state.reseeding, state.stride, run, state.members)
     return False
 
 
@@ -134,8 +136,8 @@ class Genetic(Method):
     and the `elites` best parents make the next generation.
 
     `Genetic.ghosh()` has the paper's operators. The defaults depart from them, since the printed mutation
-    only drifts: tournaments, uniform crossover, and signed steps on a few genes, sized by the rate of
-    success. It is a poor choice in a narrow valley that runs across the axes.
+    only drifts: tournaments, uniform crossover, signed steps on a few genes, sized by the rate of success,
+    and restarts. It is a poor choice in a narrow valley that runs across the axes.
     """
 
     name = "genetic"
@@ -162,6 +164,7 @@ class Genetic(Method):
     )
     mutation_probability: float = option(1.0, "The chance that a child mutates.", least=0, most=1)
     mutated_genes: int | None = option(2, "How many genes a signed mutation draws. None means all.", least=1)
+    restarts: int | None = restarts_option()
 
     @classmethod
     def ghosh(cls) -> Self:
@@ -175,6 +178,7 @@ class Genetic(Method):
             crossover_probability=crossover,
             mutation="drift",
             mutation_probability=mutation,
+            restarts=0,
         )
 
     def batch_size(self, space: Space) -> int:
@@ -204,4 +208,5 @@ class Genetic(Method):
             wheel=np.zeros(count),
             stride=begin_stride(space, 1.0),
             floor=smallest_step(space),
+            reseeding=begin_reseeding(space, count, self.restarts),
         )

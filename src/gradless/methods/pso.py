@@ -7,8 +7,9 @@ import numpy as np
 
 from gradless.compiling import Scalars, inline, scalars
 from gradless.methods.population import LARGEST_POPULATION, copy_rows, first_population, require_points
+from gradless.methods.reseeding import Reseeding, begin_reseeding, reseed, restarts_option
 from gradless.methods.stride import Stride, adapt, begin_stride
-from gradless.methods.swarm import Swarm, begin_swarm, fly, remember
+from gradless.methods.swarm import Swarm, begin_swarm, fly, forget, remember
 from gradless.search import Limits, Method, Run, Space, option
 from gradless.search.draws import add_noise
 
@@ -19,6 +20,7 @@ class State(NamedTuple):
     own: Scalars
     swarm: Swarm
     jitter: Stride
+    reseeding: Reseeding
 
 
 @inline
@@ -40,7 +42,9 @@ def tell(state: State, run: Run) -> bool:
     if state.own.started:
         adapt(state.jitter.own, wins, ties, len(run.values))
         run.status.iterations += 1
-    state.own.started = True
+    state.own.started = not reseed(state.reseeding, state.jitter, run, state.swarm.bests)
+    if not state.own.started:
+        forget(state.swarm)
     return False
 
 
@@ -52,7 +56,8 @@ class PSO(Method):
     and r2 from U[0, 1] for each variable.
 
     We add jitter to the velocities, sized by the rate of success, because a plain swarm in many variables
-    gathers on its leader and stops. It is a poor choice where there are many deep local minima.
+    gathers on its leader and stops. One that stalls even so is restarted. It is a poor choice where there are
+    many deep local minima.
     """
 
     name = "pso"
@@ -67,6 +72,7 @@ class PSO(Method):
     social: float = option(1.49445, "The pull towards the swarm's best point.", least=0)
     max_velocity: float | None = option(None, "The largest step in any one variable.", above=0)
     jitter: bool = option(True, "Add noise to the velocities, sized by the rate of success.")
+    restarts: int | None = restarts_option()
 
     def batch_size(self, space: Space) -> int:
         return self.population_size
@@ -75,4 +81,6 @@ class PSO(Method):
         require_points(3 * self.population_size, space, self.name)
         positions = first_population(space, self.population_size, rng)
         swarm = begin_swarm(positions, self.inertia, self.cognitive, self.social, self.max_velocity)
-        return State(scalars(started=False), swarm, begin_stride(space, 0.2 if self.jitter else 0.0))
+        jitter = begin_stride(space, 0.2 if self.jitter else 0.0)
+        reseeding = begin_reseeding(space, self.population_size, self.restarts)
+        return State(scalars(started=False), swarm, jitter, reseeding)

@@ -14,7 +14,7 @@ PLATEAU_SIZE = 4.0  # ties widen a step up to this, so that it finds a plateau's
 
 
 class Stride(NamedTuple):
-    own: Scalars  # `size`, in units of `scale`
+    own: Scalars  # `size` and the `first` size, in units of `scale`
     scale: Vector
 
 
@@ -22,7 +22,7 @@ def begin_stride(space: Space, size: float) -> Stride:
     """A first step. One of size 0 stays 0."""
     least = float(np.min(space.min_step / space.scale))
     rate = 0.5 + 3 / space.size  # in few variables the right size changes faster
-    return Stride(scalars(size=size, least=least, rate=rate), space.scale)
+    return Stride(scalars(size=size, first=size, least=least, rate=rate), space.scale)
 
 
 @routine

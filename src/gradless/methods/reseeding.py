@@ -1,0 +1,85 @@
+"""Restarts for a population that has stalled.
+
+A population closes in on a minimum ever more slowly, so it is given up before it has converged. To make up
+for that, the last part of the budget goes back to the best point, and follows it all the way down.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gradless.compiling import Scalars, inline, routine, scalars
+from gradless.methods.population import Matrix, copy
+from gradless.methods.stride import Stride
+from gradless.search import Run, Space, option, spent
+from gradless.search.draws import uniform
+from gradless.search.limits import UNLIMITED
+from gradless.search.space import Vector
+
+SLOW = 0.01  # a window's gain, as a fraction of the value and of the gain since the first window
+REFINING = 0.75  # the fraction of the budget after which only a window with no gain at all is a stall
+
+
+class Reseeding(NamedTuple):
+    own: Scalars
+    start: Vector
+
+
+def restarts_option() -> Any:
+    return option(None, "New populations after one has stalled. None means until a limit.", least=0)
+
+
+def begin_reseeding(space: Space, population: int, most: int | None) -> Reseeding:
+    own = scalars(
+        window=50 + 150 * space.size // population,  # in generations
+        age=0,
+        lowest=np.inf,  # of this population
+        first_mark=np.inf,  # `lowest` at the end of its first window
+        last_mark=np.inf,
+        left=UNLIMITED if most is None else most,
+        may_return=False,  # to the best point, which a restart has left
+    )
+    return Reseeding(own, space.start)
+
+
+@inline
+def reseed(reseeding: Reseeding, stride: Stride, run: Run, members: Matrix) -> bool:
+    """After a generation, draw new `members` if they are due, and say whether they were."""
+    own, status = reseeding.own, run.status
+    for value in run.values:
+        own.lowest = min(own.lowest, value)
+    is_refining = spent(status) >= REFINING
+    if is_refining and own.may_return and own.lowest > status.best_value:
+        for row in range(len(members)):
+            copy(run.best, members[row])
+    elif own.left and _has_stalled(own, 0.0 if is_refining else SLOW):
+        retreat(status, run.best, reseeding.start, stride.scale, members)
+        own.left -= 1
+    else:
+        return False
+    own.may_return, stride.own.size = not is_refining, stride.own.first
+    own.age, own.lowest, own.first_mark, own.last_mark = 0, np.inf, np.inf, np.inf
+    return True
+
+
+@inline
+def _has_stalled(own: Scalars, slow: float) -> bool:
+    own.age += 1
+    if own.age < own.window:
+        return False
+    gain, own.age, own.last_mark = own.last_mark - own.lowest, 0, own.lowest
+    if not math.isfinite(gain):
+        own.first_mark = own.lowest
+        return False
+    return gain <= slow * min(abs(own.lowest), own.first_mark - own.lowest)
+
+
+@routine
+def retreat(status: Scalars, best: Vector, start: Vector, scale: Vector, points: Matrix) -> None:
+    """Draw points that lie 40 to 100% of the way from `best` back to `start`, and up to one scale aside."""
+    back, aside = 0.4 + 0.6 * uniform(status), uniform(status)
+    for row in range(len(points)):
+        for i in range(len(best)):
+            value = best[i] + back * (start[i] - best[i])
+            points[row, i] = value + aside * (2 * uniform(status) - 1) * scale[i]
