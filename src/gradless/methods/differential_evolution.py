@@ -19,7 +19,7 @@ from gradless.methods.population import (
 from gradless.methods.reseeding import Reseeding, begin_reseeding, reseed, restarts_option
 from gradless.methods.stride import Stride, adapt, begin_stride
 from gradless.search import Limits, Method, Run, Space, option
-from gradless.search.draws import below, reserve, uniform, uniform_pair
+from gradless.search.draws import Draws, below, fill_bits, pair_of, reserve, uniform_pair
 from gradless.search.space import Vector
 
 LEARNING_RATE = 0.1  # of the mean factor and the mean crossover rate
@@ -32,6 +32,7 @@ class State(NamedTuple):
     order: Indices  # of the population, from the best
     factors: Vector  # of the trials in hand
     rates: Vector
+    draws: Draws
     jitter: Stride
     reseeding: Reseeding
 
@@ -63,9 +64,10 @@ def _make_trials(state: State, trials: Matrix, status: Scalars) -> None:
         rate = min(max(own.rate + own.rate_range * (2.0 * second - 1.0), 0.0), 1.0)
         state.factors[row], state.rates[row] = factor, rate
         ahead, behind = members[plus], members[minus]
-        forced, stream = int(uniform(status) * size), reserve(status, size)
+        forced = below(status, size)
+        fill_bits(status, state.draws)
         for i in range(size):
-            chance, noise = uniform_pair(stream, i)
+            chance, noise = pair_of(state.draws[i])
             kept, mutant = parent[i], base[i] + factor * (guide[i] - base[i] + ahead[i] - behind[i])
             mutant += jitter * scale[i] * (2.0 * noise - 1.0)
             trial[i] = mutant if (chance < rate) | (i == forced) else kept
@@ -171,6 +173,7 @@ class DifferentialEvolution(Method):
             order=np.zeros(count, np.int64),
             factors=np.zeros(count),
             rates=np.zeros(count),
+            draws=np.zeros(space.size, np.uint64),
             jitter=begin_stride(space, 0.1 if self.jitter else 0.0),
             reseeding=begin_reseeding(space, count, self.restarts),
         )

@@ -29,9 +29,11 @@ from gradless.methods.population import (
 )
 from gradless.methods.reseeding import Reseeding, begin_reseeding, reseed, restarts_option
 from gradless.methods.stride import Stride, adapt, begin_stride
-from gradless.search import Limits, Method, Run, Space, option
+from gradless.search import Limits, Method, Run, Space, option, stay_near
 from gradless.search.draws import below, uniform
 from gradless.search.space import Vector
+
+CENTRE_EVERY = 128  # evaluations
 
 
 class State(NamedTuple):
@@ -51,6 +53,8 @@ class State(NamedTuple):
 @inline
 def ask(state: State, run: Run) -> int:
     if state.own.started:
+        if state.own.centring:
+            stay_near(run, state.members[state.rows[0]], run.status.iterations % state.own.centring == 0)
         _breed(state, run.points, run.status)
     else:
         copy_rows(state.members, run.points)
@@ -187,6 +191,8 @@ class Genetic(Method):
     def start(self, space: Space, limits: Limits, rng: np.random.Generator) -> State:
         count = self.population_size
         require_points(2 * count, space, self.name)
+        genes = min(self.mutated_genes or space.size, space.size)
+        is_close_knit = self.mutation == "signed" and self.crossover == "uniform" and 100 * genes < space.size
         own = scalars(
             started=False,
             elites=count if self.elites is None else min(self.elites, count),
@@ -195,7 +201,8 @@ class Genetic(Method):
             crossover_probability=self.crossover_probability,
             drifts=self.mutation == "drift",
             mutation_probability=self.mutation_probability,
-            genes=min(self.mutated_genes or space.size, space.size),
+            genes=genes,
+            centring=math.ceil(CENTRE_EVERY / count) if is_close_knit else 0,  # in generations
         )
         return State(
             own,

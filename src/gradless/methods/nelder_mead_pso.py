@@ -44,7 +44,7 @@ def tell(state: State, run: Run) -> bool:
         own.last_best, own.waited = best, 0
         if slow:
             fly(swarm, simplex.vertices, run.status)
-            survey(simplex, 0)
+            survey(simplex, 0, False)
             own.flying = True
             own.interval *= own.back_off
             return False

@@ -9,9 +9,8 @@ from gradless.compiling import Scalars, inline, scalars
 from gradless.methods.population import LARGEST_POPULATION, copy_rows, first_population, require_points
 from gradless.methods.reseeding import Reseeding, begin_reseeding, reseed, restarts_option
 from gradless.methods.stride import Stride, adapt, begin_stride
-from gradless.methods.swarm import Swarm, begin_swarm, fly, forget, remember
+from gradless.methods.swarm import Swarm, begin_swarm, fly, forget, remember, shake
 from gradless.search import Limits, Method, Run, Space, option
-from gradless.search.draws import add_noise
 
 
 class State(NamedTuple):
@@ -30,8 +29,7 @@ def ask(state: State, run: Run) -> int:
         copy_rows(swarm.bests, run.points)
         return len(run.points)
     if jitter.own.size:
-        for row in range(len(run.points)):
-            add_noise(run.status, jitter.own.size, jitter.scale, swarm.velocities[row])
+        shake(swarm, jitter.own.size, jitter.scale, run.status)
     fly(swarm, run.points, run.status)
     return len(run.points)
 

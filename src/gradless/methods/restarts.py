@@ -61,7 +61,7 @@ def place_first(restarts: Restarts, simplex: Simplex, status: Scalars) -> None:
     copy(restarts.origin, simplex.vertices[0])
     simplex.values[0] = status.current_value
     _build(restarts, simplex, status, restarts.own.at_random)
-    survey(simplex, 1)
+    survey(simplex, 1, not restarts.own.at_random)
 
 
 @inline
@@ -113,8 +113,9 @@ def _renew(restarts: Restarts, simplex: Simplex, status: Scalars, record: Vector
             own.edge *= 0.03 ** uniform(status)
             copy(record, best)
             add_noise(status, own.edge, restarts.scale, best)
-    _build(restarts, simplex, status, own.at_random and not stays)
-    survey(simplex, 1 if stays else 0)
+    at_random = own.at_random and not stays
+    _build(restarts, simplex, status, at_random)
+    survey(simplex, 1 if stays else 0, not at_random)
 
 
 @routine

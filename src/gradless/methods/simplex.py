@@ -10,7 +10,7 @@ import numpy as np
 
 from gradless.compiling import Scalars, inline, routine, scalars
 from gradless.methods.population import Indices, Matrix, copy, rank
-from gradless.search import Run
+from gradless.search import Run, stay_near
 from gradless.search.draws import add_noise
 from gradless.search.space import Vector
 
@@ -36,7 +36,7 @@ def begin_simplex(
 ) -> Simplex:
     """A simplex whose vertices are still to be placed."""
     return Simplex(
-        scalars(phase=SURVEY, surveyed=0, replaced=0, reflected_value=np.inf, shrink=shrink),
+        scalars(phase=SURVEY, surveyed=0, on_axes=False, replaced=0, reflected_value=np.inf, shrink=shrink),
         vertices=np.zeros((size + 1, size)),
         values=np.full(size + 1, np.inf),
         order=np.arange(size + 1),
@@ -47,15 +47,20 @@ def begin_simplex(
 
 
 @inline
-def survey(simplex: Simplex, first: int) -> None:
-    """Have the vertices evaluated anew, from place `first` in the order on, because they were moved."""
-    simplex.own.phase, simplex.own.surveyed = SURVEY, first
+def survey(simplex: Simplex, first: int, on_axes: bool) -> None:
+    """Have the vertices evaluated anew, from place `first` in the order on, because they were moved.
+
+    Vertices `on_axes` each differ from the best in one variable.
+    """
+    simplex.own.phase, simplex.own.surveyed, simplex.own.on_axes = SURVEY, first, on_axes
 
 
 @inline
 def ask_simplex(simplex: Simplex, run: Run) -> int:
     own, size = simplex.own, len(simplex.total)
     if own.phase >= SHRINK:
+        if own.phase == SURVEY and own.on_axes and size >= SURVEY_BATCH:
+            stay_near(run, simplex.vertices[simplex.order[0]], True)
         rows = simplex.order[own.surveyed : own.surveyed + len(run.points)]
         for place, row in enumerate(rows):
             copy(simplex.vertices[row], run.points[place])
@@ -115,11 +120,12 @@ def _replace_worst(simplex: Simplex, point: Vector, value: float) -> None:
         simplex.total[i] += point[i] - worst[i]
         worst[i] = point[i]
     simplex.values[row] = value
-    place = size
-    while place and simplex.values[order[place - 1]] > value:
-        order[place] = order[place - 1]
-        place -= 1
-    order[place] = row
+    worse = 0
+    for other in range(size + 1):  # counting and shifting both run on vector lanes; a search would not
+        worse += simplex.values[other] > value
+    for place in range(size, size - worse, -1):
+        order[np.uint64(place)] = order[np.uint64(place - 1)]
+    order[size - worse] = row
     own.phase = REFLECT
     own.replaced += 1
 

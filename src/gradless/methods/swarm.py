@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gradless.compiling import Scalars, inline, routine, scalars
 from gradless.methods.population import Matrix, copy
-from gradless.search.draws import reserve, uniform_pair
+from gradless.search.draws import Draws, fill_bits, pair_of
 from gradless.search.space import Vector
 
 LARGE_SWARM = 2**22  # numbers. Above this, velocities and bests are float32, to halve their memory.
@@ -18,6 +18,7 @@ class Swarm(NamedTuple):
     velocities: NDArray[np.floating]
     bests: NDArray[np.floating]  # each particle's best position
     best_values: Vector
+    draws: Draws
 
 
 def begin_swarm(
@@ -26,7 +27,8 @@ def begin_swarm(
     """Particles at rest, whose positions have no values yet."""
     own = scalars(leader=0, inertia=inertia, cognitive=cognitive, social=social, limit=max_velocity or np.inf)
     bests = positions.astype(np.float32) if positions.size > LARGE_SWARM else positions.copy()
-    return Swarm(own, np.zeros_like(bests), bests, np.full(len(positions), np.inf))
+    draws = np.zeros(positions.shape[1], np.uint64)
+    return Swarm(own, np.zeros_like(bests), bests, np.full(len(positions), np.inf), draws)
 
 
 @routine
@@ -54,15 +56,25 @@ def forget(swarm: Swarm) -> None:
 
 
 @routine
+def shake(swarm: Swarm, size: float, scale: Vector, status: Scalars) -> None:
+    """Add a draw from U[-size, size] times its `scale` to each velocity."""
+    for row in range(len(swarm.velocities)):
+        velocity = swarm.velocities[row]
+        fill_bits(status, swarm.draws)
+        for i in range(len(velocity)):
+            velocity[i] += size * scale[i] * (2.0 * pair_of(swarm.draws[i])[0] - 1.0)
+
+
+@routine
 def fly(swarm: Swarm, positions: Matrix, status: Scalars) -> None:
     """Move every particle."""
     own, leader = swarm.own, swarm.bests[swarm.own.leader]
     inertia, cognitive, social, limit = own.inertia, own.cognitive, own.social, own.limit
     for row in range(len(positions)):
         position, velocity, best = positions[row], swarm.velocities[row], swarm.bests[row]
-        stream = reserve(status, len(position))
+        fill_bits(status, swarm.draws)
         for i in range(len(position)):
-            first, second = uniform_pair(stream, i)
+            first, second = pair_of(swarm.draws[i])
             speed = inertia * velocity[i]
             speed += cognitive * first * (best[i] - position[i]) + social * second * (leader[i] - position[i])
             speed = speed if speed < limit else limit

@@ -21,7 +21,7 @@ from gradless.compiling import address_of, c_function, intrinsic, kernel, pointe
 from gradless.minimizing.problem import Problem
 from gradless.minimizing.variables import Variables
 from gradless.search import CompiledObjective, Search, Stop
-from gradless.search.objective import MOVE, POINTS, SIGNATURE
+from gradless.search.objective import MOVE, SIGNATURE, is_batch
 from gradless.search.space import Vector
 
 _PLAIN = type(None), bool, int, float, complex, np.bool_, np.ndarray
@@ -123,11 +123,11 @@ def _adapter(kind: Any, signature: Any) -> Any:
         return result(types.int64, arguments), emit
 
     def evaluate(address: int, operation: int, points: int, count: int, moved: int, values: int) -> None:
-        if operation != POINTS and operation != MOVE:
+        if not (is_batch(operation) or operation == MOVE):
             return
         function, failure, stop, start, free, arguments = load(address)
         source, x, size = pointer(points, np.float64), arguments[0], len(free)
-        for row in range(count if operation == POINTS else 1):
+        for row in range(1 if operation == MOVE else count):
             value = np.nan
             if failure[0] == 0:
                 if size == len(x):

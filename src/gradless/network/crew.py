@@ -15,9 +15,9 @@ from numba import types
 
 from gradless.compiling import inline, intrinsic, kernel, pointer
 from gradless.network.job import JOB, Job, job_at
-from gradless.search.objective import POINTS, call
+from gradless.search.objective import call
 
-PERFORM = 4  # an operation of the network's objectives alone: do the task written in the job
+PERFORM = 5  # an operation of the network's objectives alone: do the task written in the job
 
 # A task of this many multiplications takes about a microsecond, which repays handing it to another thread.
 WORTH_SHARING = 2**17
@@ -60,13 +60,13 @@ def member(job: Job, index: int) -> int:
 
 
 @inline
-def share_points(job: Job, points: int, count: int, values: int) -> int:
+def share_points(job: Job, operation: int, points: int, count: int, values: int) -> int:
     """Deal whole points to the crew, and return how many members have a task. Member 0's is not posted."""
     hands, end = max(min(job.n_crew, count, count * job.work // WORTH_SHARING), 1), count
     for index in range(hands - 1, -1, -1):
         # Member 0 takes any odd point, since the points are in its cache.
         first, task = -(-index * count // hands) if index else 0, job_at(member(job, index))
-        task.operation, task.count, end = POINTS, end - first, first
+        task.operation, task.count, end = operation, end - first, first
         task.points, task.values = points + 8 * job.n_variables * first, values + 8 * first
         task.first, task.last, task.task_totals = 0, job.n_segments, task.totals
         if index:

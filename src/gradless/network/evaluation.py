@@ -15,7 +15,8 @@ from gradless.network.job import Job, floats, job_at, rows_of
 from gradless.network.layers import forward, narrow, take_point
 from gradless.network.losses import add_loss, finish_loss, penalty_of
 from gradless.network.moves import apply_move, moved_neuron, unmoved
-from gradless.search.objective import ACCEPT, ANCHOR, MOVE, POINTS
+from gradless.network.nearby import from_anchor, list_terms
+from gradless.search.objective import ACCEPT, ANCHOR, MOVE, NEARBY, POINTS, is_batch
 
 _REFRESH = 4096  # accepted moves between rebuilds of the caches, so that rounding cannot build up
 
@@ -30,15 +31,15 @@ def evaluate(context: int, operation: int, points: int, count: int, moved: int, 
     job.accepted += operation == ACCEPT
     if _is_move(operation) and (job.layer < 0 or job.accepted > _REFRESH):
         operation, count = (POINTS if operation == MOVE else ANCHOR), 1
-    if operation == POINTS and (job.n_segments == 1 or count >= job.n_crew):
-        hands = share_points(job, points, count, values)
+    if is_batch(operation) and (job.n_segments == 1 or count >= job.n_crew):
+        hands = share_points(job, operation, points, count, values)
         _perform(job)
         for index in range(1, hands):
             collect(member(job, index))
         return
-    for row in range(count if operation == POINTS else 1):
+    for row in range(count if is_batch(operation) else 1):
         _share_rows(job, operation, points + 8 * job.n_weights * row, count, moved)
-        if operation == POINTS:
+        if is_batch(operation):
             pointer(values, np.float64)[row] = finish_loss(job) + penalty_of(job, floats(job.weights, 0))
     if operation == ANCHOR:
         anchor, weights = floats(job.anchor, 0), floats(job.weights, 0)
@@ -93,27 +94,32 @@ def _perform(job: Job) -> None:
     for row in range(1 if is_move else job.count):
         if not is_move:
             take_point(job, job.points + 8 * job.n_weights * row)
+        is_near = job.operation == NEARBY and list_terms(job)
         for segment in range(job.first, job.last):
             totals = cleared_totals(job, job.task_totals + 8 * job.n_totals * segment)
             if is_move:
                 apply_move(job, segment, job.operation == ACCEPT, totals)
             else:
-                _pass_over(job, segment, job.operation == ANCHOR, totals)
+                _pass_over(job, segment, job.operation == ANCHOR, is_near, totals)
         if job.values:
             pointer(job.values, np.float64)[row] = finish_loss(job) + penalty_of(job, floats(job.weights, 0))
 
 
 @inline
-def _pass_over(job: Job, segment: int, keep: bool, totals: Any) -> None:
+def _pass_over(job: Job, segment: int, keep: bool, is_near: bool, totals: Any) -> None:
     """Add one segment's loss to `totals`, or with `keep` fill its caches."""
     first, end = rows_of(job, segment)
     if keep:
         lose_focus(job, segment)
     while first < end:
-        rows, inputs = min(job.chunk, end - first), floats(job.inputs, first)
-        base, pitch = forward(job, floats(job.weights, 0), 0, inputs, job.stride, rows, first if keep else -1)
+        rows, inputs, weights = min(job.chunk, end - first), floats(job.inputs, first), floats(job.weights, 0)
+        if is_near:
+            outputs = from_anchor(job, first, rows)
+        else:
+            base, pitch = forward(job, weights, 0, inputs, job.stride, rows, first if keep else -1)
+            outputs = unmoved(job, base, pitch)
         if not keep:
-            add_loss(job, unmoved(job, base, pitch), first, rows, totals)
+            add_loss(job, outputs, first, rows, totals)
         first += rows
 
 

@@ -34,6 +34,7 @@ _ADDRESSES = (
     "weights",  # the point under evaluation
     "scratch",  # two sets of columns of `chunk` rows, which layers write in turn
     "change",  # two columns of MOVE_CHUNK rows
+    "terms",  # int64 pairs of a weight and its neuron; see nearby.py
     "logits",  # one tile for each output
     "indices",  # 0, 1, 2 and so on, for each output
     "unit",  # a 1 between two runs of zeros
@@ -46,6 +47,7 @@ _ADDRESSES = (
 _COUNTS = (
     *("n_layers", "n_weights", "n_variables", "n_outputs", "widest", "activation", "loss", "n_totals"),
     *("rows", "unweighted_rows", "stride", "chunk", "segment", "n_segments", "n_crew", "accepted"),
+    *("n_terms", "most_terms"),
     *("work", "move_work"),  # rough costs of a full pass and of a move, in multiplications
 )
 _TASK = (

@@ -79,6 +79,7 @@ _define([operator.mul], _lanes, ir.IRBuilder.fmul)
 _define([operator.truediv], _lanes, ir.IRBuilder.fdiv)
 _define([operator.gt], _mask, lambda builder, a, b: builder.fcmp_ordered(">", a, b))
 _define([operator.eq], _mask, lambda builder, a, b: builder.fcmp_ordered("==", a, b))
+_define([operator.ne], _mask, lambda builder, a, b: builder.fcmp_unordered("!=", a, b))
 
 
 def _llvm(builder: Any, name: str, result: Any, *args: Any, **options: Any) -> Any:
@@ -121,6 +122,16 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 @intrinsic
 def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
     return _lanes(mask, a, b), _on_vectors(ir.IRBuilder.select)
+
+
+@intrinsic
+def lane_bits(_: Any, mask: Any) -> Any:
+    """A whole number with one bit for each lane of a comparison, from the lowest up."""
+
+    def build(builder: Any, mask: Any) -> Any:
+        return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(mask), _on_vectors(build)
 
 
 def _pick(comparison: str) -> Callable[..., Any]:

@@ -18,15 +18,15 @@ from gradless.network.lanes import LANES, Floats, fma, load, splat, total
 from gradless.network.layers import activate_columns, forward, narrow, take_point, weighted_sums
 from gradless.network.losses import add_loss, finish_loss, penalty_of
 from gradless.network.moves import unmoved
-from gradless.search.objective import MOVE, POINTS
+from gradless.search.objective import MOVE, POINTS, is_batch
 
 RIDGE = 1e-6  # added to the mean squares, and as a fraction of them, since they are sums of float32
 
 
 def evaluate(context: int, operation: int, points: int, count: int, moved: int, values: int) -> None:
     job, hands = job_at(context), 1
-    if operation == POINTS or operation == MOVE:  # noqa: SIM109
-        hands = share_points(job, points, count if operation == POINTS else 1, values)
+    if is_batch(operation) or operation == MOVE:
+        hands = share_points(job, POINTS, points, 1 if operation == MOVE else count, values)
     elif operation != PERFORM:
         return
     for row in range(job.count):

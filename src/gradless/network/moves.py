@@ -39,7 +39,7 @@ def moved_neuron(job: Job, moved: Any, count: int) -> tuple[int, int]:
 
 
 @inline
-def _add_scaled(base: Floats, scale: float, column: Floats, target: Floats, rows: int) -> None:
+def add_scaled(base: Floats, scale: float, column: Floats, target: Floats, rows: int) -> None:
     for row in range(0, rows, LANES):
         store(target, row, fma(load(column, row), scale, load(base, row)))
 
@@ -66,12 +66,18 @@ def _term(job: Job, index: int, neuron: int, position: int, first: int) -> tuple
     """How far one moved weight went, and the column that it multiplies, from row `first` on."""
     layer, i = layer_of(job, index), pointer(job.moved, np.int64)[position]
     distance = narrow(pointer(job.points, np.float64)[i]) - floats(job.anchor, 0)[i]
-    source = i - layer.first_weight - neuron * (layer.inputs + 1)
+    return distance, input_column(job, index, i - layer.first_weight - neuron * (layer.inputs + 1), first)
+
+
+@inline
+def input_column(job: Job, index: int, source: int, first: int) -> Floats:
+    """What a layer's weight number `source` multiplies, from row `first` on."""
+    layer = layer_of(job, index)
     if source == layer.inputs:
-        return distance, floats(job.ones, 0)
+        return floats(job.ones, 0)
     if index == 0:
-        return distance, floats(job.inputs, source * job.stride + first)
-    return distance, floats(job.signals, (layer.first_neuron - layer.inputs + source) * job.stride + first)
+        return floats(job.inputs, source * job.stride + first)
+    return floats(job.signals, (layer.first_neuron - layer.inputs + source) * job.stride + first)
 
 
 @inline
@@ -84,7 +90,7 @@ def _change_neuron(job: Job, index: int, neuron: int, first: int, rows: int, kee
     partial = sums
     for position in range(job.count - 1):
         scale, column = _term(job, index, neuron, position, first)
-        _add_scaled(partial, scale, column, change, rows)
+        add_scaled(partial, scale, column, change, rows)
         partial = change
     scale, column = _term(job, index, neuron, job.count - 1, first)
     columns = _Neuron(sums, partial, sums if is_output else floats(job.signals, at), change)
@@ -136,7 +142,7 @@ def apply_move(job: Job, segment: int, keep: bool, totals: Any) -> None:
 def _against_rival(job: Job, change: Floats, first: int, rows: int, keep: bool) -> float:
     margins, signs = rival_columns(job, first)
     if keep:
-        _add_scaled(margins, 1.0, change, margins, rows)
+        add_scaled(margins, 1.0, change, margins, rows)
         return 0.0
     return binary_log_loss(job, Outputs(margins, 0, floats(job.ones, 0), 0, change), signs, first, rows)
 
@@ -144,14 +150,21 @@ def _against_rival(job: Job, change: Floats, first: int, rows: int, keep: bool) 
 @inline
 def _carry_on(job: Job, index: int, moved: Outputs, rows: int, cache_row: int) -> Outputs:
     """Write out the sums of the layer after the moved neuron, and pass through any layers after that."""
-    neurons, (sums, signals, step) = layer_of(job, index).neurons, destination(job, index, cache_row)
-    for k in range(neurons):
+    sums, _, step = destination(job, index, cache_row)
+    for k in range(layer_of(job, index).neurons):
         before, scale = floats(moved.base, k * moved.pitch), moved.fan[k * moved.fan_step]
-        _add_scaled(before, scale, moved.change, floats(sums, k * step), rows)
+        add_scaled(before, scale, moved.change, floats(sums, k * step), rows)
+    return onwards(job, floats(job.anchor, 0), index, rows, cache_row)
+
+
+@inline
+def onwards(job: Job, weights: Floats, index: int, rows: int, cache_row: int) -> Outputs:
+    """Go on to the outputs from a layer whose sums are at their `destination`."""
+    sums, signals, step = destination(job, index, cache_row)
     if index == job.n_layers - 1:
         return unmoved(job, sums, step)
-    activate_columns(job.activation, sums, signals, neurons, step, rows)
-    base, pitch = forward(job, floats(job.anchor, 0), index + 1, signals, step, rows, cache_row)
+    activate_columns(job.activation, sums, signals, layer_of(job, index).neurons, step, rows)
+    base, pitch = forward(job, weights, index + 1, signals, step, rows, cache_row)
     return unmoved(job, base, pitch)
 
 

@@ -15,6 +15,7 @@ from gradless.network.job import MOVE_CHUNK, Job, Memory, odd_tiles, whole_tiles
 from gradless.network.lanes import LANES
 from gradless.network.layout import Network
 from gradless.network.losses import F_SCORE, product_runs
+from gradless.network.nearby import most_terms
 from gradless.search import CompiledObjective
 from gradless.search.objective import POINTS, SIGNATURE, call
 from gradless.search.space import Vector
@@ -75,6 +76,7 @@ class NetworkObjective:
             self._jobs.append(job)
             job["logits"] = self._memory.zeros(network.layer_sizes[-1], LANES)[1]
             job["change"] = self._memory.zeros(2, MOVE_CHUNK)[1]
+            job["terms"] = self._memory.zeros(shared["most_terms"], 2, dtype=np.int64)[1]
             job["totals"] = self._memory.zeros(shared["n_segments"], shared["n_totals"], dtype=np.float64)[1]
             self._weights, job["weights"] = self._memory.zeros(whole_tiles(network.n_weights))
             if self._solves:
@@ -135,6 +137,7 @@ class NetworkObjective:
         fields: dict[str, Any] = {
             "function": c_function(function, SIGNATURE),
             "n_variables": self.n_variables,
+            "most_terms": most_terms(network.layers[0]),
             "rows": padded,
             "unweighted_rows": self._count if (row_weights[0, : self._count] == 1).all() else 0,
             "stride": self._stride,

@@ -39,7 +39,7 @@ def write_outputs(
             for row in range(0, rows, LANES):
                 values = load(column, row)
                 store(column, row, saturate(values))
-                gaps += where(values == values, 0.0, 1.0)
+                gaps += where(values != values, 1.0, 0.0)
         outputs, pitch = forward(job, weights, 0, columns, chunk, (rows + LANES - 1) // LANES * LANES, -1)
         for k in range(job.n_outputs):
             for row in range(rows):

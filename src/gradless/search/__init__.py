@@ -4,7 +4,7 @@ from gradless.search.driver import CLOCK, Search
 from gradless.search.limits import Limits, Stop
 from gradless.search.method import Method, option
 from gradless.search.objective import CompiledObjective
-from gradless.search.run import Run, propose, spent
+from gradless.search.run import Run, propose, spent, stay_near
 from gradless.search.space import Space
 
 __all__ = [
@@ -19,4 +19,5 @@ __all__ = [
     "option",
     "propose",
     "spent",
+    "stay_near",
 ]

@@ -9,7 +9,7 @@ import numpy as np
 
 from gradless.compiling import address_of, inline, kernel
 from gradless.search.limits import Stop
-from gradless.search.objective import ACCEPT, ANCHOR, MOVE, POINTS, call
+from gradless.search.objective import ACCEPT, ANCHOR, MOVE, NEARBY, POINTS, call
 from gradless.search.run import HISTORY_GROWTH, Run
 
 NEEDS_PYTHON = -1
@@ -81,10 +81,10 @@ def _clip(value: float, lower: float, upper: float) -> float:
 def _evaluate(run: Run, count: int) -> None:
     status = run.status
     points, values = address_of(run.points[status.answered]), address_of(run.values) + 8 * status.answered
-    if status.moved and not status.anchored:
+    if (status.moved or status.is_near) and not status.anchored:
         call(status.function, status.context, ANCHOR, address_of(run.current), 0, 0, 0)
         status.anchored = True
-    operation = MOVE if status.moved else POINTS
+    operation = MOVE if status.moved else NEARBY if status.is_near else POINTS
     call(
         status.function,
         status.context,
@@ -156,6 +156,7 @@ def _settle(run: Run, taken: bool) -> None:
             run.unsynced[status.unsynced] = i
             status.unsynced += 1
     status.asked = status.answered = status.moved = 0
+    status.is_near = False
 
 
 @inline

@@ -5,7 +5,8 @@ It calls through an address, so a method's loop is compiled once and serves ever
     objective(context, operation, points, count, moved, values)
 
 `context` is the objective's own. `points` and `values` point to float64, and `moved` to int64. A function
-that cannot evaluate incrementally treats MOVE as one point, and ignores ACCEPT and ANCHOR.
+that cannot evaluate incrementally treats MOVE as one point and NEARBY as POINTS, and
+ignores ACCEPT and ANCHOR.
 """
 
 from typing import Any, NamedTuple
@@ -13,14 +14,20 @@ from typing import Any, NamedTuple
 from llvmlite import ir
 from numba import types
 
-from gradless.compiling import intrinsic
+from gradless.compiling import inline, intrinsic
 
 POINTS = 0  # write the values of `count` points
 MOVE = 1  # write the value of one point, which differs from the anchor only at the `count` indices `moved`
 ACCEPT = 2  # the move just evaluated becomes the anchor
 ANCHOR = 3  # the point becomes the anchor
+NEARBY = 4  # as POINTS, for points that are likely to differ from the anchor in few variables
 
 SIGNATURE = types.void(*[types.int64] * 6)
+
+
+@inline
+def is_batch(operation: int) -> bool:
+    return (operation == POINTS) | (operation == NEARBY)
 
 
 class CompiledObjective(NamedTuple):

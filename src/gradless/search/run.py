@@ -22,7 +22,7 @@ class Run(NamedTuple):
     grid: Vector
     points: NDArray[np.float64]  # `ask` writes a batch here; `tell` finds it within the bounds, on the grid
     values: Vector  # of `points`, with infinity for anything that is not finite
-    current: Vector  # the start, then wherever the accepted moves have led
+    current: Vector  # the start, then wherever the accepted moves have led, or the centre of a batch
     moved: NDArray[np.int64]  # the indices of the move under trial
     best: Vector
     unsynced: NDArray[np.int64]  # the indices at which `best` may differ from `current`
@@ -63,6 +63,7 @@ class Run(NamedTuple):
             next_entry_at=0,
             has_grid=bool(space.grid.any()),
             anchored=False,
+            is_near=False,
             pause_at=UNLIMITED,
             function=0,
             context=0,
@@ -90,6 +91,19 @@ def propose(run: Run, index: int, value: float) -> None:
     run.points[0, index] = value
     run.moved[run.status.moved] = index
     run.status.moved += 1
+
+
+@inline
+def stay_near(run: Run, centre: Vector, renew: bool) -> None:
+    """Hint that this batch's points share most variables with a centre, which makes them cheaper to evaluate.
+
+    Unless `renew`, the last centre is kept. A new one costs about as much as a full evaluation.
+    """
+    run.status.is_near = True
+    if renew:
+        run.status.anchored = False
+        for i in range(len(centre)):
+            run.current[i] = centre[i]
 
 
 @inline

@@ -50,7 +50,7 @@ def begin_if_due(polish: Polish, run: Run, records_only: bool) -> None:
         return
     for row in range(size + 1):
         simplex.order[row] = row
-    survey(simplex, 1)
+    survey(simplex, 1, True)
     simplex.values[0], own.record = own.value, min(own.record, own.value)
     own.active, own.value, own.evaluations = True, np.inf, 0
     for i in range(size):

@@ -1,0 +1,57 @@
+"""Points that differ from the anchor in few weights, as the children of a close-knit population do.
+
+The first layer's sums are then the anchor's, plus one term for each weight that differs. The other layers are
+computed in full.
+"""
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from gradless.compiling import pointer, routine
+from gradless.network.job import Job, Layer, floats, layer_of
+from gradless.network.lanes import LANES, lane_bits, load, store
+from gradless.network.layers import destination
+from gradless.network.losses import Outputs
+from gradless.network.moves import add_scaled, input_column, onwards
+
+
+def most_terms(first: Layer) -> int:
+    """A term, or the copy of a neuron's sums, takes as long as about 4 of a full pass's multiplications."""
+    return max(first.inputs * first.neurons // 4 - first.neurons, 0)
+
+
+@routine
+def list_terms(job: Job) -> bool:
+    """List the first layer's weights that differ from the anchor's, and say whether they are few enough."""
+    layer, terms, count = layer_of(job, 0), pointer(job.terms, np.int64), 0
+    weights, anchor, width = floats(job.weights, 0), floats(job.anchor, 0), layer.inputs + 1
+    for first in range(0, layer.neurons * width, LANES):
+        differing = lane_bits(load(weights, first) != load(anchor, first))
+        while differing:
+            i = first + trailing_zeros(differing)  # type: ignore[call-arg]
+            if i >= layer.neurons * width:
+                break
+            if count == job.most_terms:
+                return False
+            terms[2 * count], terms[2 * count + 1] = i, np.uint32(i) // np.uint32(width)
+            count, differing = count + 1, differing & (differing - 1)
+    job.n_terms = count
+    return True
+
+
+@routine
+def from_anchor(job: Job, first: int, rows: int) -> Outputs:
+    """The raw outputs of one chunk of rows, after `list_terms`."""
+    layer, terms, weights = layer_of(job, 0), pointer(job.terms, np.int64), floats(job.weights, 0)
+    sums, _, step = destination(job, 0, -1)
+    for neuron in range(layer.neurons):
+        cached, column = floats(job.sums, neuron * job.stride + first), floats(sums, neuron * step)
+        for row in range(0, rows, LANES):
+            store(column, row, load(cached, row))
+    for term in range(job.n_terms):
+        i, neuron = terms[2 * term], terms[2 * term + 1]
+        distance, column = weights[i] - floats(job.anchor, 0)[i], floats(sums, neuron * step)
+        add_scaled(
+            column, distance, input_column(job, 0, i - neuron * (layer.inputs + 1), first), column, rows
+        )
+    return onwards(job, weights, 0, rows, -1)
