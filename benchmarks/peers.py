@@ -19,14 +19,14 @@ EVOSAX = {
     "cma-es": "Sep_CMA_ES",
 }
 # Where the loss is compared, each method gets the best of these. An empty one is evosax's default.
-_STEPS = [{"step": step} for step in (0.03, 0.1, 0.3)]
+_STEPS = [{"step": step} for step in (0.01, 0.03, 0.1, 0.3)]
 _HALF_WEIGHT = {f"differential_weight{end}": 0.5 for end in ("", "_min", "_max")}
 SETTINGS = {
     "genetic": _STEPS,
     "annealing": _STEPS,
     "pso": [{}, *({"inertia_coeff": w, "cognitive_coeff": 1.49, "social_coeff": 1.49} for w in (0.729, 0.8))],
     "differential-evolution": [{}, *(_HALF_WEIGHT | {"crossover_rate": c} for c in (0.1, 0.9))],
-    "cma-es": [{}, {"std_init": 0.3}, {"std_init": 0.1}],
+    "cma-es": [{"std_init": size} for size in (0.03, 0.1, 0.3, 1.0)],
 }
 
 

@@ -151,6 +151,19 @@ def test_a_fit_keeps_its_budget_and_reports_its_models_loss(method, budget, iris
     assert model.loss_ == model.history_["loss"].min()
 
 
+@pytest.mark.parametrize("method", ["genetic", "nelder-mead"])
+def test_a_wide_fit_takes_one_path_whatever_its_pauses_and_threads(method):
+    X = np.random.default_rng(0).normal(size=(2500, 60))
+    settings = {"method": method, "alpha": 0, "max_evals": 3000, "random_state": 0}
+    seen = []
+    plain, watched = (
+        GradlessClassifier(8, **settings, **more).fit(X, X[:, 0] > X[:, 1])
+        for more in ({}, {"n_jobs": 2, "callback": seen.append})
+    )
+    assert plain.history_["loss"].tolist() == watched.history_["loss"].tolist()
+    assert seen[-1].loss == pytest.approx(plain.loss_, rel=1e-5)  # as the search saw it, and computed in full
+
+
 @every_method
 def test_a_fit_repeats_and_leaves_no_trace(method, iris, tmp_path, monkeypatch, capfd, recwarn):
     monkeypatch.chdir(tmp_path)

@@ -107,6 +107,16 @@ def test_cma_es_converges_onto_a_bound_and_then_restarts_with_twice_the_populati
     assert max(map(len, seen.batches)) == 12
 
 
+def test_cma_es_recombines_only_the_better_of_each_opposite_pair():
+    search = by_hand(CMAES(population_size=4, diagonal=True), Space.around([10, 20]))
+    points = search.ask().copy()
+    assert (points[:2] + points[2:]) / 2 == pytest.approx(np.array([[10, 20]] * 2))
+    search.tell([2, 3, 1, 4])  # the two lowest are one pair
+    weights = np.log(3) - np.log([1, 2])
+    mean = np.array([10, 20]) + search.state.exchange.strategy.library.mean
+    assert mean == pytest.approx(weights @ points[[2, 1]] / weights.sum())
+
+
 def test_random_search_fills_the_spread():
     space = Space.around([0, 0], spread=([-1, 10], [1, 30]))
     points = by_hand(RandomSearch(population_size=5000), space).ask()

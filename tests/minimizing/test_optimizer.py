@@ -104,6 +104,14 @@ def test_a_search_saved_in_format_1_still_opens():
     assert after.fun < before.fun
 
 
+def test_a_search_saved_before_its_method_had_restarts_keeps_its_path():
+    optimizer = Optimizer.load(Path(__file__).with_name("search-format-1-without-restarts.safetensors"))
+    assert optimizer.result().nfev == 1800
+    settings = {"bounds": BOX, "method": "differential-evolution", "max_evals": 9000, "seed": 1}
+    unbroken = minimize(ripple, options={"population_size": 5, "restarts": 0}, **settings)
+    assert outcome(run(optimizer).result()) == outcome(unbroken)
+
+
 def test_files_that_cannot_be_resumed_get_a_message(tmp_path, monkeypatch):
     path = tmp_path / "search"
     with pytest.raises(FileNotFoundError):

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 
 from gradless.network import Loss, Network, NetworkObjective, Rows, losses
 from gradless.network.activations import ACTIVATIONS
-from gradless.search.objective import ACCEPT, ANCHOR, MOVE
+from gradless.search.objective import ACCEPT, ANCHOR, MOVE, NEARBY
 
 SMOOTH = [losses.BINARY_LOG, losses.SOFTMAX_LOG, losses.SIGMOID_SQUARES, losses.SQUARES, losses.PINBALL]
 CODES = [*SMOOTH, losses.SIGMOID_SQUARES + losses.ROOT, losses.COSTS, losses.F_SCORE]
@@ -55,6 +55,12 @@ class Walker:
             self.point[:] = before
         return trial, self.value[0]
 
+    def nearby(self, points):
+        values = np.zeros(len(points))
+        addresses = points.ctypes.data, len(points), 0, values.ctypes.data
+        self.function(self.objective.compiled.context, NEARBY, *addresses)
+        return values
+
 
 shapes = {
     "seed": st.integers(0, 10**6),
@@ -94,6 +100,28 @@ def test_moves_match_the_twin(seed, code, count, sizes, activation, weighted):
         trial, value = walker.move(moved, rng.normal(size=len(moved)), rng.random() < 0.6)
         expected = twin.value(network, trial, rows, loss, 0.01)
         assert value == pytest.approx(expected, **tolerance(code, activation, count))
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(**shapes)
+def test_points_near_the_anchor_or_far_from_it_match_the_twin(seed, code, count, sizes, activation, weighted):
+    network, rows, loss, rng = problem(seed, code, count, [3 * sizes[0], *sizes[1:]], activation, weighted)
+    anchor = rng.uniform(-1, 1, network.n_weights)
+    differs = rng.random((5, network.n_weights)) < [[0], [0.02], [0.1], [0.2], [1]]
+    points = np.where(differs, rng.uniform(-1, 1, differs.shape), anchor)
+    actual = Walker(NetworkObjective(network, rows, loss, 0.01), anchor).nearby(points)
+    expected = [twin.value(network, point, rows, loss, 0.01) for point in points]
+    assert actual == pytest.approx(expected, **tolerance(code, activation, count))
+
+
+def test_a_nearby_point_reads_only_the_columns_whose_weights_differ():
+    network, rows, loss, rng = problem(0, losses.SQUARES, 50, (40, 6, 1), "tanh")
+    objective, anchor = NetworkObjective(network, rows, loss), rng.uniform(-1, 1, network.n_weights)
+    walker, point = Walker(objective, anchor), anchor + (np.arange(network.n_weights) % 41 == 7)
+    before = objective(point)
+    ctypes.memset(int(objective._jobs[0]["inputs"]), 0, 4 * 50)  # the first column
+    assert walker.nearby(point[None]) == pytest.approx(before, rel=1e-5)
+    assert objective(point) != pytest.approx(before, rel=1e-3)
 
 
 @pytest.mark.parametrize(("sizes", "activation"), [((5, 7, 2), "relu"), ((5, 6, 4, 2), "tanh")])

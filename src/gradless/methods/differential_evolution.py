@@ -17,7 +17,7 @@ from gradless.methods.population import (
     require_points,
 )
 from gradless.methods.reseeding import Reseeding, begin_reseeding, reseed, restarts_option
-from gradless.methods.stride import Stride, adapt, begin_stride
+from gradless.methods.stride import Stride, adapt, begin_stride, restore
 from gradless.search import Limits, Method, Run, Space, option
 from gradless.search.draws import Draws, below, fill_bits, pair_of, reserve, uniform_pair
 from gradless.search.space import Vector
@@ -42,6 +42,7 @@ def ask(state: State, run: Run) -> int:
     if state.own.started:
         _make_trials(state, run.points, run.status)
     else:
+        restore(state.jitter)
         copy_rows(state.members[: len(run.points)], run.points)
     return len(run.points)
 
@@ -86,7 +87,7 @@ def _another(status: Scalars, count: int, first: int, second: int, third: int) -
 def tell(state: State, run: Run) -> bool:
     _select(state, run.points, run.values)
     run.status.iterations += state.own.started
-    state.own.started = not reseed(state.reseeding, state.jitter, run, state.members)
+    state.own.started = not reseed(state.reseeding, run, state.members)
     return False
 
 

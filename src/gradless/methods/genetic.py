@@ -28,7 +28,7 @@ from gradless.methods.population import (
     smallest_step,
 )
 from gradless.methods.reseeding import Reseeding, begin_reseeding, reseed, restarts_option
-from gradless.methods.stride import Stride, adapt, begin_stride
+from gradless.methods.stride import Stride, adapt, begin_stride, restore
 from gradless.search import Limits, Method, Run, Space, option, stay_near
 from gradless.search.draws import below, uniform
 from gradless.search.space import Vector
@@ -57,6 +57,7 @@ def ask(state: State, run: Run) -> int:
             stay_near(run, state.members[state.rows[0]], run.status.iterations % state.own.centring == 0)
         _breed(state, run.points, run.status)
     else:
+        restore(state.stride)
         copy_rows(state.members, run.points)
     return len(run.points)
 
@@ -107,7 +108,7 @@ def tell(state: State, run: Run) -> bool:
         adapt(state.stride.own, wins, ties, len(run.values))
         run.status.iterations += 1
     _survive(state, run.points, run.values, own.elites if own.started else 0)
-    own.started = not reseed(state.reseeding, state.stride, run, state.members)
+    own.started = not reseed(state.reseeding, run, state.members)
     return False
 
 

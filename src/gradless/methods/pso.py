@@ -8,7 +8,7 @@ import numpy as np
 from gradless.compiling import Scalars, inline, scalars
 from gradless.methods.population import LARGEST_POPULATION, copy_rows, first_population, require_points
 from gradless.methods.reseeding import Reseeding, begin_reseeding, reseed, restarts_option
-from gradless.methods.stride import Stride, adapt, begin_stride
+from gradless.methods.stride import Stride, adapt, begin_stride, restore
 from gradless.methods.swarm import Swarm, begin_swarm, fly, forget, remember, shake
 from gradless.search import Limits, Method, Run, Space, option
 
@@ -26,6 +26,7 @@ class State(NamedTuple):
 def ask(state: State, run: Run) -> int:
     swarm, jitter = state.swarm, state.jitter
     if not state.own.started:
+        restore(jitter)
         copy_rows(swarm.bests, run.points)
         return len(run.points)
     if jitter.own.size:
@@ -40,7 +41,7 @@ def tell(state: State, run: Run) -> bool:
     if state.own.started:
         adapt(state.jitter.own, wins, ties, len(run.values))
         run.status.iterations += 1
-    state.own.started = not reseed(state.reseeding, state.jitter, run, state.swarm.bests)
+    state.own.started = not reseed(state.reseeding, run, state.swarm.bests)
     if not state.own.started:
         forget(state.swarm)
     return False

@@ -11,7 +11,6 @@ import numpy as np
 
 from gradless.compiling import Scalars, inline, routine, scalars
 from gradless.methods.population import Matrix, copy
-from gradless.methods.stride import Stride
 from gradless.search import Run, Space, option, spent
 from gradless.search.draws import uniform
 from gradless.search.limits import UNLIMITED
@@ -24,15 +23,17 @@ REFINING = 0.75  # the fraction of the budget after which only a window with no 
 class Reseeding(NamedTuple):
     own: Scalars
     start: Vector
+    scale: Vector
 
 
 def restarts_option() -> Any:
     return option(None, "New populations after one has stalled. None means until a limit.", least=0)
 
 
-def begin_reseeding(space: Space, population: int, most: int | None) -> Reseeding:
+def begin_reseeding(space: Space, population: int, most: int | None, patience: int = 150) -> Reseeding:
+    """Progress is judged over windows of 50 generations, plus `patience` evaluations for each variable."""
     own = scalars(
-        window=50 + 150 * space.size // population,  # in generations
+        window=50 * population + patience * space.size,
         age=0,
         lowest=np.inf,  # of this population
         first_mark=np.inf,  # `lowest` at the end of its first window
@@ -40,32 +41,32 @@ def begin_reseeding(space: Space, population: int, most: int | None) -> Reseedin
         left=UNLIMITED if most is None else most,
         may_return=False,  # to the best point, which a restart has left
     )
-    return Reseeding(own, space.start)
+    return Reseeding(own, space.start, space.scale)
 
 
 @inline
-def reseed(reseeding: Reseeding, stride: Stride, run: Run, members: Matrix) -> bool:
+def reseed(reseeding: Reseeding, run: Run, members: Matrix) -> bool:
     """After a generation, draw new `members` if they are due, and say whether they were."""
     own, status = reseeding.own, run.status
-    for value in run.values:
+    own.age += status.asked
+    for value in run.values[: status.asked]:
         own.lowest = min(own.lowest, value)
     is_refining = spent(status) >= REFINING
     if is_refining and own.may_return and own.lowest > status.best_value:
         for row in range(len(members)):
             copy(run.best, members[row])
     elif own.left and _has_stalled(own, 0.0 if is_refining else SLOW):
-        retreat(status, run.best, reseeding.start, stride.scale, members)
+        retreat(status, run.best, reseeding.start, reseeding.scale, members)
         own.left -= 1
     else:
         return False
-    own.may_return, stride.own.size = not is_refining, stride.own.first
+    own.may_return = not is_refining
     own.age, own.lowest, own.first_mark, own.last_mark = 0, np.inf, np.inf, np.inf
     return True
 
 
 @inline
 def _has_stalled(own: Scalars, slow: float) -> bool:
-    own.age += 1
     if own.age < own.window:
         return False
     gain, own.age, own.last_mark = own.last_mark - own.lowest, 0, own.lowest

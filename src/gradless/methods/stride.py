@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gradless.compiling import Scalars, routine, scalars
+from gradless.compiling import Scalars, inline, routine, scalars
 from gradless.search import Space
 from gradless.search.space import FAR, Vector
 
@@ -23,6 +23,11 @@ def begin_stride(space: Space, size: float) -> Stride:
     least = float(np.min(space.min_step / space.scale))
     rate = 0.5 + 3 / space.size  # in few variables the right size changes faster
     return Stride(scalars(size=size, first=size, least=least, rate=rate), space.scale)
+
+
+@inline
+def restore(stride: Stride) -> None:
+    stride.own.size = stride.own.first
 
 
 @routine

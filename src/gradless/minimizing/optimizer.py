@@ -18,6 +18,9 @@ from gradless.minimizing.variables import Variables
 from gradless.search import Limits, Method, Space
 from gradless.search.space import Vector
 
+# For a file that lacks an option, the value at which its method takes the path that it took then.
+_BEFORE_THEY_EXISTED = {"restarts": 0, "paired": False}
+
 
 class Optimizer:
     """A search that hands out points and is told their values. It takes the same path as `minimize`.
@@ -167,7 +170,8 @@ def _named_in(saved: SavedSearch) -> Method:
         raise ValueError(f"The saved search uses the method {saved.method!r}, which needs a newer gradless.")
     method = resolve_method(saved.method)
     known = options_of(method)
-    return resolve_method(method, **{name: value for name, value in saved.options.items() if name in known})
+    options = _BEFORE_THEY_EXISTED | saved.options
+    return resolve_method(method, **{name: value for name, value in options.items() if name in known})
 
 
 class _Listed:
