@@ -107,6 +107,14 @@ def test_cma_es_converges_onto_a_bound_and_then_restarts_with_twice_the_populati
     assert max(map(len, seen.batches)) == 12
 
 
+@pytest.mark.parametrize("size", [1, 2, 6, 41, 300])
+def test_diagonal_cma_es_keeps_its_variances_positive_with_any_population(size):
+    search, _ = searched(CMAES(population_size=5000, diagonal=True), box(size), max_iter=12)
+    library = search.state.exchange.strategy.library
+    assert library._c1 + library._cmu < 1
+    assert library._C.min() > 0
+
+
 def test_cma_es_recombines_only_the_better_of_each_opposite_pair():
     search = by_hand(CMAES(population_size=4, diagonal=True), Space.around([10, 20]))
     points = search.ask().copy()

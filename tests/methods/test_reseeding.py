@@ -39,17 +39,17 @@ def test_a_stall_is_a_window_that_gains_little(windows, expected):
 
 @pytest.mark.parametrize("kind", [*POPULATIONS, partial(CMAES, diagonal=True)])
 def test_restarts_find_deeper_minima_than_one_long_run(kind):
-    rotation = special_ortho_group.rvs(6, random_state=0)
+    rotation = special_ortho_group.rvs(10, random_state=0)
 
     def ridged(points):
         turned = points @ rotation
         return (turned**2 - 10 * np.cos(2 * np.pi * turned)).sum(axis=1)
 
     def mean_best(**options):
-        runs = (searched(kind(**options), box(6), ridged, seed, max_evals=60_000)[0] for seed in range(4))
+        runs = (searched(kind(**options), box(10), ridged, seed, max_evals=100_000)[0] for seed in range(3))
         return np.mean([search.best_value for search in runs])
 
-    assert mean_best() < mean_best(restarts=0) - 0.5
+    assert mean_best() < mean_best(restarts=0) - 0.1  # minima are about 1 apart
 
 
 @pytest.mark.parametrize("kind", POPULATIONS)

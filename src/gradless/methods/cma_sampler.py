@@ -42,6 +42,10 @@ class Sampler:
         import cmaes
 
         count = min(self.first_count << min(self.convergences, DOUBLINGS), LARGEST_POPULATION)
+        if (
+            self.diagonal
+        ):  # with more points, the library's learning rate passes 1 and variances turn negative
+            count = min(count, 4 * (self.size + 2))
         # A full update holds an outer product for each point.
         points = 6 * count if self.diagonal else (2 * count + 6) * self.size
         require_points(points, self.space, "cma-es", "Use diagonal=True or a smaller population.")
