@@ -15,12 +15,13 @@ from numba import types
 
 from gradless.compiling import inline, intrinsic, kernel, pointer
 from gradless.network.job import JOB, Job, job_at
-from gradless.search.objective import call
+from gradless.search.objective import NEARBY, call
 
 PERFORM = 5  # an operation of the network's objectives alone: do the task written in the job
 
 # A task of this many multiplications takes about a microsecond, which repays handing it to another thread.
 WORTH_SHARING = 2**17
+CARRYING = 140  # multiplications: the cost of taking one weight to a distant core's cache and back
 
 _IDLE, _POSTED, _TAKEN, _DISMISSED = range(4)
 _TICKET = JOB.fields["ticket"][1]  # type: ignore[index]
@@ -62,7 +63,8 @@ def member(job: Job, index: int) -> int:
 @inline
 def share_points(job: Job, operation: int, points: int, count: int, values: int) -> int:
     """Deal whole points to the crew, and return how many members have a task. Member 0's is not posted."""
-    hands, end = max(min(job.n_crew, count, count * job.work // WORTH_SHARING), 1), count
+    saving = (job.near_work if operation == NEARBY else job.work) - CARRYING * job.n_variables
+    hands, end = max(min(job.n_crew, count, count * saving // WORTH_SHARING), 1), count
     for index in range(hands - 1, -1, -1):
         # Member 0 takes any odd point, since the points are in its cache.
         first, task = -(-index * count // hands) if index else 0, job_at(member(job, index))

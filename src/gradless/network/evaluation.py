@@ -72,7 +72,7 @@ def _moved_penalty(job: Job, keep: bool) -> float:
 @inline
 def _share_rows(job: Job, operation: int, point: int, count: int, moved: int) -> None:
     """Deal one point's segments of rows to the crew, and wait until `job.totals` has them all."""
-    work = job.move_work if _is_move(operation) else job.work
+    work = job.move_work if _is_move(operation) else job.near_work if operation == NEARBY else job.work
     hands, last = max(min(job.n_crew, job.n_segments, work // WORTH_SHARING), 1), job.n_segments
     for index in range(hands - 1, -1, -1):
         task = job_at(member(job, index))

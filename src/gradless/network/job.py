@@ -48,7 +48,7 @@ _COUNTS = (
     *("n_layers", "n_weights", "n_variables", "n_outputs", "widest", "activation", "loss", "n_totals"),
     *("rows", "unweighted_rows", "stride", "chunk", "segment", "n_segments", "n_crew", "accepted"),
     *("n_terms", "most_terms"),
-    *("work", "move_work"),  # rough costs of a full pass and of a move, in multiplications
+    *("work", "near_work", "move_work"),  # multiplications in a pass, a nearby point and a move, roughly
 )
 _TASK = (
     "ticket",

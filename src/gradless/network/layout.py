@@ -109,7 +109,8 @@ class Network:
     def new_job(self, memory: Memory, rows: int) -> tuple[Job, int]:
         """A job with the network's shape and the memory for a forward pass, and its address."""
         widest, hidden = max(self.layer_sizes[1:]), self.layer_sizes[1:-1]
-        fitting = _SCRATCH_FLOATS // (sum(hidden[:2]) + self.layer_sizes[-1] + self.layer_sizes[0])
+        inputs = min(self.layer_sizes[0], 40)  # more stream well enough from the second-level cache
+        fitting = _SCRATCH_FLOATS // (inputs + sum(hidden[:2]) + self.layer_sizes[-1])
         chunk = min(odd_tiles(max(fitting - LANES, 1)), odd_tiles(rows), MOVE_CHUNK - LANES)
         jobs, address = memory.zeros(1, dtype=JOB)
         job = jobs[0]

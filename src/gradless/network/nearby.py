@@ -14,10 +14,18 @@ from gradless.network.layers import destination
 from gradless.network.losses import Outputs
 from gradless.network.moves import add_scaled, input_column, onwards
 
+_TERM_COST = 4  # multiplications of a full pass, for a term or for the copy of a neuron's sums
+_USUAL_TERMS = 25
+
 
 def most_terms(first: Layer) -> int:
-    """A term, or the copy of a neuron's sums, takes as long as about 4 of a full pass's multiplications."""
-    return max(first.inputs * first.neurons // 4 - first.neurons, 0)
+    """With more, a full pass is quicker."""
+    return max(first.inputs * first.neurons // _TERM_COST - first.neurons, 0)
+
+
+def usual_saving(first: Layer) -> int:
+    """In multiplications for each row."""
+    return _TERM_COST * max(most_terms(first) - _USUAL_TERMS, 0)
 
 
 @routine

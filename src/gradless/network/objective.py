@@ -15,7 +15,7 @@ from gradless.network.job import MOVE_CHUNK, Job, Memory, odd_tiles, whole_tiles
 from gradless.network.lanes import LANES
 from gradless.network.layout import Network
 from gradless.network.losses import F_SCORE, product_runs
-from gradless.network.nearby import most_terms
+from gradless.network.nearby import most_terms, usual_saving
 from gradless.search import CompiledObjective
 from gradless.search.objective import POINTS, SIGNATURE, call
 from gradless.search.space import Vector
@@ -134,6 +134,7 @@ class NetworkObjective:
             support[k] = row_weights[0, : self._count][rows.targets[:, 0] == k].sum(dtype=np.float64)
         segment = padded if self._solves else _SEGMENT
         function: Callable[..., None] = least_squares.evaluate if self._solves else evaluation.evaluate
+        row_work = network.n_weights + 8 * network.n_neurons  # an activation costs about 8 multiplications
         fields: dict[str, Any] = {
             "function": c_function(function, SIGNATURE),
             "n_variables": self.n_variables,
@@ -156,8 +157,8 @@ class NetworkObjective:
             "unit": memory.copy((np.arange(2 * outputs) == outputs).astype(np.float32)),
             "indices": memory.copy(np.arange(outputs, dtype=np.float32)),
             "ones": memory.copy(np.ones(MOVE_CHUNK, np.float32)),
-            # An activation or a loss costs about as much as eight multiplications.
-            "work": padded * (network.n_weights + 8 * network.n_neurons),
+            "work": padded * row_work,
+            "near_work": padded * (row_work - usual_saving(network.layers[0])),
             "move_work": padded * 12 * (1 + outputs),
         }
         # Pages that are never written cost nothing, so a method that uses no cache does not pay for these.
