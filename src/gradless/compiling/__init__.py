@@ -1,7 +1,7 @@
 """How our code becomes machine code: Numba's options, its disk cache, and raw memory."""
 
 from gradless.compiling.decorators import c_function, inline, intrinsic, kernel, routine
-from gradless.compiling.memory import Scalars, address_of, pointer, require_memory, scalars
+from gradless.compiling.memory import Scalars, address_of, pointer, prefetch, require_memory, scalars
 from gradless.compiling.notice import compile_notice
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "intrinsic",
     "kernel",
     "pointer",
+    "prefetch",
     "require_memory",
     "routine",
     "scalars",

@@ -4,7 +4,9 @@ import functools
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from gradless.compiling.decorators import intrinsic
 
@@ -39,6 +41,19 @@ def pointer(_: Any, address: Any, kind: Any) -> Any:
         return builder.inttoptr(args[0], context.get_value_type(result))
 
     return result(types.int64, kind), emit
+
+
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """Ask for the cache line at an address, which need not be valid."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        # For reading, to be kept in every level of the cache, as data.
+        values = [builder.inttoptr(args[0], cgutils.voidptr_t), *map(cgutils.int32_t, (0, 3, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), values)
+
+    return types.void(types.int64), emit
 
 
 @intrinsic

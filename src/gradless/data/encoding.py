@@ -1,7 +1,7 @@
 """Turning a raw table into a network's inputs, by rules learned from the training rows alone."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
@@ -11,7 +11,7 @@ import pandas as pd
 
 from gradless.data.columns import DataWarning, codes_of, levels_of, style_of, values_of
 from gradless.data.identifiers import is_named_identifier, suggests_identifier
-from gradless.data.scaling import Columns, InfiniteValue, Scaler
+from gradless.data.scaling import Columns, InfiniteValue, Scaler, blocks
 
 MAX_ENCODED_BYTES = 32 * 2**30
 
@@ -103,6 +103,14 @@ class Encoder:
             out[start + codes[known], known] = 1.0
             start += len(levels)
         return out.T
+
+    def unscaled(self, X: Table) -> Iterator[tuple[slice, np.ndarray]]:
+        """The columns of numbers as they are, a run of rows at a time. A float array is not copied."""
+        columns = _select(self._align(X), self.names, self.numbers)
+        if isinstance(columns, np.ndarray) and columns.dtype in (np.float32, np.float64):
+            yield slice(None), columns.T
+        else:
+            yield from ((rows, block.T) for rows, block in blocks(columns, least_rows=2000))
 
     def _align(self, X: Table) -> Table:
         given = _names(X) if self.names else None

@@ -27,7 +27,7 @@ class Scaler(NamedTuple):
         if scaling not in SCALINGS:
             raise ValueError(f"scaling must be 'standard', 'min-max' or None, not {scaling!r}.")
         low, high = np.full((2, len(columns)), np.nan)
-        for _, block in _blocks(columns):
+        for _, block in blocks(columns):
             low = np.fmin(low, np.fmin.reduce(block, axis=1))
             high = np.fmax(high, np.fmax.reduce(block, axis=1))
         empty = np.isnan(low)
@@ -55,7 +55,7 @@ class Scaler(NamedTuple):
     def write(self, columns: Columns, out: np.ndarray) -> None:
         """Fill the first `n_inputs` rows of `out`, which is zero and has shape (inputs, table rows)."""
         width = len(self.offset)
-        for rows, block in _blocks(columns):
+        for rows, block in blocks(columns):
             scaled = out[:width, rows]
             with np.errstate(over="ignore", invalid="ignore"):
                 np.multiply(block - self.offset[:, None], self.scale[:, None], out=scaled)
@@ -68,11 +68,11 @@ class Scaler(NamedTuple):
             np.fmax(np.fmin(scaled, INPUT_LIMIT), -INPUT_LIMIT, out=scaled)
 
 
-def _blocks(columns: Columns) -> Iterator[tuple[slice, np.ndarray]]:
+def blocks(columns: Columns, least_rows: int = 256) -> Iterator[tuple[slice, np.ndarray]]:
     """Yield float64 copies, of shape (columns, some rows), that fit in the processor's cache."""
     if not len(columns):
         return
-    step = max(256, 32_768 // len(columns))
+    step = max(least_rows, 32_768 // len(columns))
     for start in range(0, len(columns[0]), step):
         rows = slice(start, start + step)
         part = columns[:, rows] if isinstance(columns, np.ndarray) else [column[rows] for column in columns]
@@ -85,7 +85,7 @@ def _moments(
     """The mean and variance of `(columns - low) / unit` without gaps, and which columns have gaps."""
     total, first, second = np.zeros((3, len(columns)))
     gappy = np.zeros(len(columns), bool)
-    for rows, block in _blocks(columns):
+    for rows, block in blocks(columns):
         block *= 0.5  # so that the subtraction cannot overflow
         block -= low[:, None] / 2
         block *= 2 / unit[:, None]

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import warnings
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -158,11 +158,17 @@ class GradlessEstimator(BaseEstimator, ABC):
         """The fitted network's shape."""
         return _network((len(self.coefs_[0]), *map(len, self.intercepts_)), self.activation_)
 
-    def _raw_outputs(self, X: Any) -> NDArray[np.float64]:
+    def _raw_outputs(self, X: Any, order: Literal["C", "F"] = "C") -> NDArray[np.float64]:
         if not hasattr(self, "coefs_"):
             check_is_fitted(self)
-        network, table = self.network_, self.encoder_.transform(inputs.checked_table(self, X, reset=False))
-        return network.forward(network.pack(self.coefs_, self.intercepts_), table)
+        network, encoder, X = self.network_, self.encoder_, inputs.checked_table(self, X, reset=False)
+        weights, (offset, scale) = network.pack(self.coefs_, self.intercepts_), encoder.scaler[:2]
+        if len(offset) == network.layer_sizes[0] == encoder.n_inputs:  # encoding would take most of the time
+            raw = np.empty((len(X), network.layer_sizes[-1]), order=order)
+            parts = encoder.unscaled(X)
+            if all(network.write_outputs(weights, part, offset, scale, raw[rows]) for rows, part in parts):
+                return raw
+        return network.forward(weights, encoder.transform(X))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """With `deep`, the method's options are listed as `method__name`, however the method was given."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, log_expit
+from scipy.special import log_expit
 from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import column_or_1d
@@ -79,7 +79,7 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
 
     def predict_proba(self, X: Any) -> Array:
         """Each row's probability of each class, in the order of `classes_`."""
-        raw = self._raw_outputs(X)
+        raw = self._raw_outputs(X, order="F")
         return _probabilities(self.out_activation_, raw)
 
     def predict_log_proba(self, X: Any) -> Array:
@@ -216,7 +216,10 @@ def _choices(raw: Array) -> Array:
 
 def _probabilities(out_activation: str, raw: Array) -> Array:
     if out_activation == "logistic":
-        return expit(raw * [-1.0, 1.0])
+        odds = np.array([[1.0], [-1.0]]) * raw.T  # against each class
+        np.exp(np.minimum(odds, 700, out=odds), out=odds)
+        odds += 1
+        return np.reciprocal(odds, out=odds).T
     logits = np.ascontiguousarray((log_expit(raw) if out_activation == "sigmoids" else raw).T)
     logits -= logits.max(axis=0)  # NumPy reduces far faster along the long axis
     odds = np.exp(logits, out=logits)

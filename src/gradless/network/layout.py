@@ -51,6 +51,7 @@ class Network:
                 f"{MAX_WEIGHTS:,} weights and {MAX_WIDTH:,} units in a layer."
             )
         self._per_thread = threading.local()
+        self._unscaled = np.zeros(self.layer_sizes[0]), np.ones(self.layer_sizes[0])
 
     def __repr__(self) -> str:
         return f"Network({self.layer_sizes}, activation={self.activation!r})"
@@ -93,18 +94,28 @@ class Network:
             raise ValueError(
                 f"The network takes rows of {inputs} numbers, not an array of shape {rows.shape}."
             )
-        table = rows.astype(np.float32, copy=False).reshape(-1, inputs)
-        table = table if table.flags.aligned else table.copy()
+        table = rows.reshape(-1, inputs)
         result = np.empty((len(table), outputs))
+        is_clean = self.write_outputs(self._checked(weights), table, *self._unscaled, result)
+        if not is_clean and np.isnan(table.astype(np.float64)).any():
+            raise ValueError("The rows hold NaN.")
+        return result if rows.ndim == 2 else result[0]
+
+    def write_outputs(
+        self, weights: Vector, table: NDArray[Any], offset: Vector, scale: Vector, result: NDArray[np.float64]
+    ) -> bool:
+        """`forward` on `(table - offset) * scale`, unchecked. False if an input was NaN or was clipped."""
         own = self._per_thread.__dict__
         if not own:
             own["memory"] = memory = Memory()
             job, own["job"] = self.new_job(memory, MOVE_CHUNK)
-            job["inputs"] = memory.zeros(inputs, int(job["chunk"]))[1]
+            job["inputs"] = memory.zeros(self.layer_sizes[0], int(job["chunk"]))[1]
             own["kernel"] = predicting.write_outputs.compile(predicting.SIGNATURE)
-        if own["kernel"](own["job"], self._checked(weights), table, result):
-            raise ValueError("The rows hold NaN.")
-        return result if rows.ndim == 2 else result[0]
+        if table.dtype == np.float32 and table.flags.aligned:
+            singles, doubles = table, predicting.NO_DOUBLES
+        else:
+            singles, doubles = predicting.NO_SINGLES, table.astype(np.float64, copy=not table.flags.aligned)
+        return own["kernel"](own["job"], weights, singles, doubles, offset, scale, result)
 
     def new_job(self, memory: Memory, rows: int) -> tuple[Job, int]:
         """A job with the network's shape and the memory for a forward pass, and its address."""

@@ -1,47 +1,78 @@
-"""The forward pass on a table that is given row by row, as users hold it."""
+"""The forward pass on a table as users hold it: float32 or float64, in any order, and not yet scaled."""
+
+from typing import Any
 
 import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from gradless.compiling import address_of, kernel
+from gradless.compiling import address_of, inline, kernel, pointer, prefetch
 from gradless.network.activations import saturate
-from gradless.network.job import floats, job_at
-from gradless.network.lanes import LANES, load, splat, store, total, where
+from gradless.network.job import Job, floats, job_at
+from gradless.network.lanes import LANES, lane_bits, load, store
 from gradless.network.layers import forward, take_point
 from gradless.search.space import Vector
 
+_VECTOR = types.Array(types.float64, 1, "C", readonly=True)
 SIGNATURE = (
     types.int64,
-    types.Array(types.float64, 1, "C", readonly=True),
+    _VECTOR,
     types.Array(types.float32, 2, "A", readonly=True),
-    types.float64[:, ::1],
+    types.Array(types.float64, 2, "A", readonly=True),
+    _VECTOR,
+    _VECTOR,
+    types.float64[:, :],
 )
+NO_SINGLES, NO_DOUBLES = np.empty((0, 0), np.float32), np.empty((0, 0))
+
+_BAND = 16  # rows that are turned into columns together: one cache line of each column
 
 
 @kernel
 def write_outputs(
-    address: int, point: Vector, table: NDArray[np.float32], result: NDArray[np.float64]
+    address: int,
+    point: Vector,
+    singles: NDArray[np.float32],
+    doubles: NDArray[np.float64],
+    offset: Vector,
+    scale: Vector,
+    result: NDArray[np.float64],
 ) -> bool:
-    """Returns whether the table held NaN."""
-    job = job_at(address)
+    """The table is `singles` or `doubles`, so that one compile serves both. Says if no input was clipped."""
+    job, is_clean = job_at(address), True
     weights, columns, chunk = take_point(job, address_of(point)), floats(job.inputs, 0), job.chunk
-    (down, across), gaps = table.strides, splat(0.0)
-    for first in range(0, len(table), chunk):
-        rows = min(chunk, len(table) - first)
-        for i in range(table.shape[1]):
-            source, column = (
-                floats(address_of(table) + first * down + i * across, 0),
-                floats(columns, i * chunk),
-            )
-            for row in range(rows):  # through pointers, LLVM copies a contiguous column on vector lanes
-                column[row] = source[row * (down // 4)]
-            for row in range(0, rows, LANES):
-                values = load(column, row)
-                store(column, row, saturate(values))
-                gaps += where(values != values, 1.0, 0.0)
+    for first in range(0, len(result), chunk):
+        rows = min(chunk, len(result) - first)
+        if len(singles):
+            _take_rows(job, singles, np.float32, first, rows, offset, scale)
+        else:
+            _take_rows(job, doubles, np.float64, first, rows, offset, scale)
+        for i in range(len(offset)):
+            for at in range(i * chunk, i * chunk + rows, LANES):
+                values = load(columns, at)
+                store(columns, at, saturate(values))
+                is_clean &= lane_bits(saturate(values) != values) == 0
         outputs, pitch = forward(job, weights, 0, columns, chunk, (rows + LANES - 1) // LANES * LANES, -1)
+        down, across = result.strides
         for k in range(job.n_outputs):
+            column = pointer(address_of(result) + first * down + k * across, np.float64)
             for row in range(rows):
-                result[first + row, k] = outputs[k * pitch + row]
-    return total(gaps) > 0
+                column[row * (down // 8)] = outputs[k * pitch + row]
+    return is_clean
+
+
+@inline
+def _take_rows(job: Job, table: Any, kind: Any, first: int, rows: int, offset: Vector, scale: Vector) -> None:
+    down, across = table.strides
+    band, step = _BAND if abs(down) > abs(across) else rows, down // table.itemsize
+    for top in range(0, rows, band):
+        for i in range(len(offset)):
+            source = pointer(address_of(table) + (first + top) * down + i * across, kind)
+            column, shift, factor = floats(job.inputs, i * job.chunk + top), offset[i], scale[i]
+            # The CPU does not foresee this order of reading, so ask for the next band, a part at a time.
+            ahead = address_of(table) + (first + top + band) * down + i * band * across
+            if band == _BAND:
+                prefetch(ahead)
+                prefetch(ahead + 64)
+            for row in range(min(band, rows - top)):  # through pointers, a contiguous column goes on lanes
+                column[row] = (source[row * step] - shift) * factor
