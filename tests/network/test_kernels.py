@@ -154,9 +154,10 @@ def test_the_longest_product_does_not_overflow(classes):
     assert walker.move(np.array([0]), 1.0, accept=False)[1] == pytest.approx(np.log(classes), rel=1e-5)
 
 
-@pytest.mark.parametrize("sizes", [(4, 1, 1), (6, 8, 3), (5, 7, 9, 2)])
-def test_the_least_squares_layer_is_ridge_regression_whatever_came_before(sizes):
-    network, rows, loss, rng = problem(1, losses.SQUARES, 203, sizes, "tanh")
+@pytest.mark.parametrize("sizes", [(4, 1, 1), (6, 8, 3), (5, 7, 9, 2), (9, 22, 5)])
+@pytest.mark.parametrize("count", [203, 2100])
+def test_the_least_squares_layer_is_ridge_regression_whatever_came_before(sizes, count):
+    network, rows, loss, rng = problem(1, losses.SQUARES, count, sizes, "tanh")
     rows = rows._replace(solved_for=rows.targets)
     objective = NetworkObjective(network, rows, loss, 0.01)
     walker = Walker(objective, rng.uniform(-1, 1, objective.n_variables))
@@ -165,7 +166,7 @@ def test_the_least_squares_layer_is_ridge_regression_whatever_came_before(sizes)
             rng.integers(objective.n_variables, size=1), rng.normal(), rng.random() < 0.5
         )
     weights, fresh = NetworkObjective(network, rows, loss, 0.01).measure(trial)
-    assert value == pytest.approx(fresh, rel=1e-6)
+    assert value == fresh
     assert value == pytest.approx(twin.value(network, weights, rows, loss, 0.01), rel=1e-5)
     coefs, intercepts = network.unpack(weights)
     signals = twin.hidden(coefs, intercepts, "tanh", rows.inputs)

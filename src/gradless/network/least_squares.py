@@ -5,22 +5,18 @@ only the neurons whose weights differ from it are recomputed. They are recompute
 value does not depend on the points before it.
 """
 
-import math
-from typing import Any
-
 import numpy as np
 
 from gradless.compiling import inline, pointer, routine
 from gradless.network.crew import PERFORM, collect, member, share_points
 from gradless.network.evaluation import cleared_totals
-from gradless.network.job import MOVE_CHUNK, Job, floats, job_at, layer_of
-from gradless.network.lanes import LANES, Floats, fma, load, splat, total
-from gradless.network.layers import activate_columns, forward, narrow, take_point, weighted_sums
+from gradless.network.job import Job, floats, job_at, layer_of
+from gradless.network.lanes import Floats
+from gradless.network.layers import activate_columns, forward, take_point, weighted_sums
 from gradless.network.losses import add_loss, finish_loss, penalty_of
 from gradless.network.moves import unmoved
+from gradless.network.normal_equations import solve_equations, update_equations
 from gradless.search.objective import MOVE, POINTS, is_batch
-
-RIDGE = 1e-6  # added to the mean squares, and as a fraction of them, since they are sums of float32
 
 
 def evaluate(context: int, operation: int, points: int, count: int, moved: int, values: int) -> None:
@@ -39,8 +35,8 @@ def evaluate(context: int, operation: int, points: int, count: int, moved: int, 
 def _value(job: Job, point: int) -> float:
     weights, last = take_point(job, point), job.n_layers - 1
     first, end = _update_hidden(job, weights)
-    _update_equations(job, first, end)
-    _solve(job, floats(weights, job.n_variables))
+    update_equations(job, first, end)
+    solve_equations(job, floats(weights, job.n_variables))
     signals = floats(job.signals, layer_of(job, last - 1).first_neuron * job.stride)
     totals = cleared_totals(job, job.totals)
     for row in range(0, job.rows, job.chunk):
@@ -76,67 +72,3 @@ def _update_hidden(job: Job, weights: Floats) -> tuple[int, int]:
             activate_columns(job.activation, target, target, end - first, job.stride, rows)
         source = floats(job.signals, layer.first_neuron * job.stride)
     return first, end
-
-
-@inline
-def _equations(job: Job) -> tuple[Any, int, int]:
-    """The weighted products of the hidden signals, the ones and the targets, and their rows and columns.
-
-    The columns lie in `job.signals` in that order.
-    """
-    unknowns = layer_of(job, job.n_layers - 1).inputs + 1
-    return pointer(job.normal, np.float64), unknowns, unknowns + job.n_outputs
-
-
-@inline
-def _update_equations(job: Job, first: int, end: int) -> None:
-    products, unknowns, width = _equations(job)
-    columns = floats(job.signals, layer_of(job, job.n_layers - 2).first_neuron * job.stride)
-    for j in range(first, end):
-        for k in range(width):
-            product = products[k * width + j] if first <= k < j else _product(job, columns, j, k)
-            products[j * width + k] = product
-            if k < unknowns:
-                products[k * width + j] = product
-
-
-@inline
-def _product(job: Job, columns: Floats, j: int, k: int) -> float:
-    a, b, row_weights = (
-        floats(columns, j * job.stride),
-        floats(columns, k * job.stride),
-        floats(job.row_weights, 0),
-    )
-    result = 0.0
-    for first in range(0, job.rows, MOVE_CHUNK):
-        part = splat(0.0)
-        for row in range(first, min(first + MOVE_CHUNK, job.rows), LANES):
-            part = fma(load(a, row) * load(b, row), load(row_weights, row), part)
-        result += total(part)
-    return result
-
-
-@inline
-def _solve(job: Job, solution: Floats) -> None:
-    """Gaussian elimination on the upper triangle. A positive definite matrix needs no pivoting."""
-    products, unknowns, width = _equations(job)
-    work = pointer(job.normal + 8 * unknowns * width, np.float64)
-    for i in range(unknowns * width):
-        work[i] = products[i]
-    for j in range(unknowns - 1):
-        work[j * width + j] += job.ridge + RIDGE * work[j * width + j]
-    for j in range(unknowns):
-        pivot = work[j * width + j]
-        # A unit that rounding has made redundant gets no weight.
-        work[j * width + j] = inverse = 1 / pivot if pivot > 1e-7 * products[j * width + j] else 0.0
-        for below in range(j + 1, unknowns):
-            multiple = work[j * width + below] * inverse
-            for k in range(below, width):
-                work[below * width + k] -= multiple * work[j * width + k]
-    for output in range(job.n_outputs):
-        for j in range(unknowns - 1, -1, -1):
-            value = work[j * width + unknowns + output]
-            for k in range(j + 1, unknowns):
-                value -= work[j * width + k] * solution[output * unknowns + k]
-            value *= work[j * width + j]
-            solution[output * unknowns + j] = narrow(value if math.isfinite(value) else 0.0)

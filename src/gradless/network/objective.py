@@ -16,6 +16,7 @@ from gradless.network.lanes import LANES
 from gradless.network.layout import Network
 from gradless.network.losses import F_SCORE, product_runs
 from gradless.network.nearby import most_terms, usual_saving
+from gradless.network.normal_equations import RIDGE
 from gradless.search import CompiledObjective
 from gradless.search.objective import POINTS, SIGNATURE, call
 from gradless.search.space import Vector
@@ -92,7 +93,7 @@ class NetworkObjective:
         for layer, coefficient in zip(layers, coefficients, strict=True):
             layer[:, :-1] = coefficient
         for job in self._jobs:
-            job["ridge"] = (2 * coefficients[-1] + least_squares.RIDGE) * self._count
+            job["ridge"] = (2 * coefficients[-1] + RIDGE) * self._count
 
     def __call__(self, points: NDArray[np.float64]) -> Vector:
         """The values of a batch of points."""
