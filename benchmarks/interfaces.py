@@ -51,23 +51,31 @@ def each_call(function):
 
 
 def predicting():
-    common.start_table("20 columns, 32 units", "rows", "given as", "ours, ms", "against scikit-learn")
-    for classes in 2, 10:
-        work = workloads.load(f"1000000x20-32-{classes}")
-        for table in work.inputs, pd.DataFrame(work.inputs).add_prefix("x"):
-            ours = GradlessClassifier(32, max_evals=1000).fit(table[:2000], work.labels[:2000])
-            theirs = make_pipeline(StandardScaler(), MLPClassifier(32, max_iter=2)).fit(
-                table[:2000], work.labels[:2000]
-            )
-            for rows in table[:1], table:
-                mine, other = (each_call(lambda: model.predict(rows)) for model in (ours, theirs))
-                common.print_row(
-                    f"{classes} classes",
-                    f"{len(rows):,}",
-                    type(rows).__name__,
-                    f"{1e3 * mine:.3g}",
-                    common.against(other / mine, 2),
-                )
+    forms = {
+        "float64": np.asarray,
+        "float32": np.float32,
+        "frame": lambda table: pd.DataFrame(table).add_prefix("x"),
+    }
+    common.start_table("shape", "ours, ms", *(f"{form}: one row, all rows" for form in forms))
+    for name in (
+        "1000000x2-3-2",
+        "1000000x20-32-10",
+        "1000000x16-21-11-9-26",
+        "1000000x100-128-64-3",
+        "200000x500-17-3",
+    ):
+        work, cells = workloads.load(name), []
+        for convert in forms.values():
+            table = convert(work.inputs)
+            ours = GradlessClassifier(work.hidden, max_evals=100)
+            theirs = make_pipeline(StandardScaler(), MLPClassifier(work.hidden, max_iter=2))
+            models = [model.fit(table[:2000], work.labels[:2000]) for model in (ours, theirs)]
+            times = [
+                [each_call(lambda: model.predict(rows)) for model in models] for rows in (table[:1], table)
+            ]
+            cells = cells or [f"{1e3 * times[1][0]:.3g}"]
+            cells.append(", ".join(common.against(other / mine, 2) for mine, other in times))
+        common.print_row(name, *cells)
     network, row = Network((4, 8, 2), "tanh"), np.ones(4)
     weights = network.initial_weights(0)
     spent = each_call(lambda: network.forward(weights, row))

@@ -16,14 +16,18 @@ BY_MOVES = ("annealing", "coordinate", "cutting-angle")
 
 
 def our_rate(work, method, seconds):
-    """The whole of `fit` is timed, with its checks and its encoding."""
+    """The whole of `fit` is timed, with its checks and its encoding.
+
+    A first simplex is left out, as it is for SciPy, since its cheap evaluations would flatter a short run.
+    """
     work.model(method, max_evals=100).fit(work.inputs, work.labels)
-    budget = 5000
+    budget, uncounted = 5000, work.n_weights if method.startswith("nelder-mead") else 0
+    first = work.model(method, max_evals=uncounted + 1).fit(work.inputs, work.labels)
     while True:
-        model = work.model(method, max_evals=budget)
-        spent = common.seconds(lambda: model.fit(work.inputs, work.labels))
+        model = work.model(method, max_evals=budget + uncounted)
+        spent = common.seconds(lambda: model.fit(work.inputs, work.labels)) - first.history_["seconds"][-1]
         if spent > seconds / 2 or model.n_evals_ < budget:
-            return model.n_evals_ / spent
+            return (model.n_evals_ - uncounted) / spent
         budget = int(budget * seconds / spent)
 
 
@@ -57,15 +61,19 @@ def compare(name, methods, seconds):
         common.print_row(method, f"{rate:,.0f}", common.against(rate / fastest, target(work, method)))
 
 
+def sgemm_products_a_second():
+    square = np.random.default_rng(0).random((2000, 2000), np.float32)
+    return len(square) ** 3 / common.seconds(lambda: square @ square, 5)
+
+
 def share_of_sgemm():
     work, rng = workloads.load("L"), np.random.default_rng(0)
-    network, square = Network(work.sizes, "logistic"), rng.random((2000, 2000), np.float32)
+    network = Network(work.sizes, "logistic")
     rows = Rows(work.inputs, np.eye(work.sizes[-1])[work.labels], np.ones(len(work.labels)))
     objective = NetworkObjective(network, rows, Loss(losses.SIGMOID_SQUARES))
     points = rng.uniform(-1, 1, (500, network.n_weights))
-    products = len(work.labels) * sum(layer.inputs * layer.neurons for layer in network.layers)
-    ours = 2 * products * len(points) / common.seconds(lambda: objective(points), 10)
-    sgemm = 2 * len(square) ** 3 / common.seconds(lambda: square @ square, 5)
+    ours = 2 * work.n_products * len(points) / common.seconds(lambda: objective(points), 10)
+    sgemm = 2 * sgemm_products_a_second()
     print(f"\nA full pass on L: {ours / 1e9:.0f} GFLOP/s, {ours / sgemm:.0%} of sgemm's (target 75%).")
 
 

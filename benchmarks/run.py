@@ -1,4 +1,4 @@
-"""Run every benchmark in turn, and print Markdown. It takes about 40 minutes, on an otherwise idle machine.
+"""Run every benchmark in turn, and print Markdown. It takes about an hour, on an otherwise idle machine.
 
 uv run --group benchmark python benchmarks/run.py [NAME ...]
 """
@@ -9,6 +9,7 @@ from pathlib import Path
 
 SCRIPTS = {
     "rates": ["--memory"],
+    "shapes": [],
     "time_to_loss": [],
     "default_fit": [],
     "large_tables": [],

@@ -26,6 +26,11 @@ class Workload(NamedTuple):
             (inputs + 1) * neurons for inputs, neurons in zip(self.sizes, self.sizes[1:], strict=False)
         )
 
+    @property
+    def n_products(self):
+        """The multiplications of one full pass."""
+        return len(self.labels) * (self.n_weights - sum(self.sizes[1:]))
+
     def model(self, method, **settings):
         """Our estimator on the peers' objective. Its loss is theirs times the number of classes."""
         usual = {"loss": "squared", "alpha": 0, "init_range": 1, "random_state": 1}

@@ -55,10 +55,12 @@ from gradless.network.lanes import LANES
 
 for seed, code in enumerate(CODES):
     for activation in ACTIVATIONS:
-        network, rows, loss, rng = problem(seed, code, 45, (5, 7, 4, 3), activation)
+        network, rows, loss, rng = problem(seed, code, 45, (9, 7, 4, 3), activation)
         objective, point = NetworkObjective(network, rows, loss, 0.01), rng.uniform(-1, 1, network.n_weights)
         assert_allclose(objective(point), twin.value(network, point, rows, loss, 0.01), rtol=2e-5)
         walker = Walker(objective, point)
+        near = point + (array(range(network.n_weights)) % 20 == 3)
+        assert_allclose(walker.nearby(near[None]), twin.value(network, near, rows, loss, 0.01), rtol=2e-5)
         for index in range(0, network.n_weights, 7):
             trial, value = walker.move(array([index]), 0.5, accept=index % 2)
             assert_allclose(value, twin.value(network, trial, rows, loss, 0.01), rtol=2e-5)
@@ -122,6 +124,13 @@ def test_with_no_writable_folder_every_process_compiles(package):
     for _ in range(2):
         lines = run(CALL_BOTH, package.parent, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))
         assert lines == ["12 compiled"] * 2
+
+
+def test_a_cache_that_cannot_be_written_in_full_does_not_stop_the_run(package):
+    pytest.importorskip("resource")
+    small_files = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))"
+    assert run(small_files + CALL_BOTH, package.parent) == ["12 compiled"] * 2
+    assert run(CALL_BOTH, package.parent) == ["12 compiled"] * 2
 
 
 def test_the_kernels_for_a_generic_cpu_match_the_twin(tmp_path):

@@ -25,7 +25,8 @@ class _LabelledFiles(caching.IndexDataCacheFile):
     """
 
     def save(self, key: Any, data: Any) -> None:
-        super().save(key, ((self._version, self._source_stamp, key), data))
+        with contextlib.suppress(OSError):  # a full disk costs the next process a compile, and no more
+            super().save(key, ((self._version, self._source_stamp, key), data))
 
     def load(self, key: Any) -> Any:
         entry = super().load(key)
