@@ -108,11 +108,11 @@ def test_cma_es_converges_onto_a_bound_and_then_restarts_with_twice_the_populati
 
 
 @pytest.mark.parametrize("size", [1, 2, 6, 41, 300])
-def test_diagonal_cma_es_keeps_its_variances_positive_with_any_population(size):
-    search, _ = searched(CMAES(population_size=5000, diagonal=True), box(size), max_iter=12)
-    library = search.state.exchange.strategy.library
-    assert library._c1 + library._cmu < 1
-    assert library._C.min() > 0
+def test_diagonal_cma_es_never_doubles_its_population_into_negative_variances(size):
+    search, _ = searched(CMAES(diagonal=True), box(size), lambda points: np.ones(len(points)), max_iter=6)
+    sampler = search.state.exchange.strategy
+    assert sampler.convergences >= 4
+    assert sampler.library._c1 + sampler.library._cmu < 1
 
 
 def test_cma_es_recombines_only_the_better_of_each_opposite_pair():

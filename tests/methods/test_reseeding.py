@@ -59,7 +59,8 @@ def test_the_last_quarter_goes_back_to_the_best_point(kind):
         points = search.ask()
         best = points[3].copy() if search.evaluations == 11 else best
         search.tell(np.where((np.arange(10) == 3) & (search.evaluations == 11), 1.0, 5.0))
-    assert search.ask().tolist() == [best.tolist()] * 10
+    assert search.ask()[0].tolist() == best.tolist()
+    assert 0.005 < np.abs(search.ask() - best).max() <= 0.02  # spread, or differences could not move them
 
 
 @pytest.mark.parametrize("kind", POPULATIONS)

@@ -62,6 +62,11 @@ class CMAES(interpreted.Interpreted):
         None, f"Learn only each variable's variance. None means above {LARGEST_FULL} variables."
     )
     paired: bool | None = option(None, "Draw points in opposite pairs. None means in the diagonal form.")
+    patience: int | None = option(
+        20,
+        "The diagonal form judges a stall over this many evaluations a variable. None never does.",
+        least=0,
+    )
     restarts: int | None = option(
         None, "New starts after the search has converged or stalled. None means until a limit.", least=0
     )

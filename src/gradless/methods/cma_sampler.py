@@ -8,7 +8,6 @@ import numpy as np
 from gradless.methods.population import LARGEST_POPULATION, Matrix, require_points, spread
 from gradless.methods.reseeding import begin_reseeding
 from gradless.search import Space
-from gradless.search.limits import UNLIMITED
 from gradless.search.space import FAR, Vector
 
 if TYPE_CHECKING:
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
 
 LARGEST_FULL = 40  # variables. Above this, a full matrix costs more than many evaluations of a network.
 DOUBLINGS = 4  # the most that restarts make of the population
-PATIENCE = 20  # evaluations for each variable; it makes far more of them than other populations do
 
 
 class Sampler:
@@ -32,20 +30,18 @@ class Sampler:
         self.diagonal = space.size > LARGEST_FULL if settings.diagonal is None else settings.diagonal
         self.first_count = settings.population_size or 4 + int(3 * math.log(self.size))
         self.paired = self.diagonal if settings.paired is None else settings.paired
-        self.reseeding = begin_reseeding(space, self.first_count, settings.restarts, PATIENCE)
-        if not self.diagonal:  # a full matrix gains nothing for long spells, while it learns its shape
-            self.reseeding.own["window"] = UNLIMITED
-        self.next_origin = np.full((1, space.size), np.nan)  # `reseed` writes a point here
+        # A full matrix gains nothing for long spells, while it learns its shape.
+        patience = settings.patience if self.diagonal else None
+        self.reseeding = begin_reseeding(space, self.first_count, settings.restarts, patience)
+        self.next_origin = np.full((1, space.size), np.nan)  # NaN until `reseed` calls for a restart there
         self._begin(space.start, settings.sigma)
 
     def _begin(self, origin: Vector, sigma: float) -> None:
         import cmaes
 
         count = min(self.first_count << min(self.convergences, DOUBLINGS), LARGEST_POPULATION)
-        if (
-            self.diagonal
-        ):  # with more points, the library's learning rate passes 1 and variances turn negative
-            count = min(count, 4 * (self.size + 2))
+        if self.diagonal:  # much past this, the library's learning rate exceeds 1 and variances turn negative
+            count = min(count, max(4 * (self.size + 2), self.first_count))
         # A full update holds an outer product for each point.
         points = 6 * count if self.diagonal else (2 * count + 6) * self.size
         require_points(points, self.space, "cma-es", "Use diagonal=True or a smaller population.")
@@ -62,7 +58,8 @@ class Sampler:
         elif self.converged:
             if own["left"] == 0:
                 return np.empty((0, self.space.size))
-            own["left"], own["lowest"], own["last_mark"] = own["left"] - 1, np.inf, np.inf
+            own["left"] -= 1
+            own["age"], own["lowest"], own["after_last"] = 0, np.inf, np.inf  # judge the new run on its own
             self.convergences += 1
             low, width = spread(self.space)
             origin = self.best if self.convergences % 2 else low + width * self.rng.random(len(low))
@@ -82,7 +79,8 @@ class Sampler:
         # Given ranks, the library never meets an infinity or tests a value against an absolute tolerance.
         self.library.tell([(self.samples[row], place) for place, row in enumerate(order)])
         is_flat = highest <= lowest + 1e-13 * abs(lowest)
-        self.converged = is_flat or (self.library.generation % 8 == 0 and self.library.should_stop())
+        with np.errstate(invalid="ignore"):  # the library tests a variance before it has clipped it
+            self.converged = is_flat or (self.library.generation % 8 == 0 and self.library.should_stop())
         if self.converged and not is_flat:
             width = np.std(self.samples, axis=0)[: self.space.size]
             if width.max() > 1e3:  # the library gives up on long steps, so lengthen its unit

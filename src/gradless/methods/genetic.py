@@ -193,6 +193,7 @@ class Genetic(Method):
         count = self.population_size
         require_points(2 * count, space, self.name)
         genes = min(self.mutated_genes or space.size, space.size)
+        # Members then differ in some tens of genes, which is few of them.
         is_close_knit = self.mutation == "signed" and self.crossover == "uniform" and 100 * genes < space.size
         own = scalars(
             started=False,

@@ -12,12 +12,13 @@ import numpy as np
 from gradless.compiling import Scalars, inline, routine, scalars
 from gradless.methods.population import Matrix, copy
 from gradless.search import Run, Space, option, spent
-from gradless.search.draws import uniform
+from gradless.search.draws import add_noise, uniform
 from gradless.search.limits import UNLIMITED
 from gradless.search.space import Vector
 
 SLOW = 0.01  # a window's gain, as a fraction of the value and of the gain since the first window
 REFINING = 0.75  # the fraction of the budget after which only a window with no gain at all is a stall
+RETURN_SPREAD = 0.01  # in scales. Exact copies of the best point would leave no differences to step along.
 
 
 class Reseeding(NamedTuple):
@@ -30,16 +31,16 @@ def restarts_option() -> Any:
     return option(None, "New populations after one has stalled. None means until a limit.", least=0)
 
 
-def begin_reseeding(space: Space, population: int, most: int | None, patience: int = 150) -> Reseeding:
-    """Progress is judged over windows of 50 generations, plus `patience` evaluations for each variable."""
+def begin_reseeding(space: Space, population: int, most: int | None, patience: int | None = 150) -> Reseeding:
+    """A window is 50 generations plus `patience` evaluations for each variable. With None, nothing stalls."""
     own = scalars(
-        window=50 * population + patience * space.size,
-        age=0,
+        window=UNLIMITED if patience is None else 50 * population + patience * space.size,
+        age=0,  # evaluations in this window
         lowest=np.inf,  # of this population
-        first_mark=np.inf,  # `lowest` at the end of its first window
-        last_mark=np.inf,
+        after_first=np.inf,  # `lowest` at the end of the population's first window
+        after_last=np.inf,  # and at the end of its latest
         left=UNLIMITED if most is None else most,
-        may_return=False,  # to the best point, which a restart has left
+        may_return=False,  # whether a restart has left the best point, and the search has not been back
     )
     return Reseeding(own, space.start, space.scale)
 
@@ -55,25 +56,25 @@ def reseed(reseeding: Reseeding, run: Run, members: Matrix) -> bool:
     if is_refining and own.may_return and own.lowest > status.best_value:
         for row in range(len(members)):
             copy(run.best, members[row])
-    elif own.left and _has_stalled(own, 0.0 if is_refining else SLOW):
+            add_noise(status, RETURN_SPREAD if row else 0.0, reseeding.scale, members[row])
+    elif own.left and own.age >= own.window and _close_window(own, 0.0 if is_refining else SLOW):
         retreat(status, run.best, reseeding.start, reseeding.scale, members)
         own.left -= 1
     else:
         return False
     own.may_return = not is_refining
-    own.age, own.lowest, own.first_mark, own.last_mark = 0, np.inf, np.inf, np.inf
+    own.age, own.lowest, own.after_last = 0, np.inf, np.inf
     return True
 
 
 @inline
-def _has_stalled(own: Scalars, slow: float) -> bool:
-    if own.age < own.window:
-        return False
-    gain, own.age, own.last_mark = own.last_mark - own.lowest, 0, own.lowest
+def _close_window(own: Scalars, slow: float) -> bool:
+    """Begin the next window, and say whether the population stalled in this one."""
+    gain, own.age, own.after_last = own.after_last - own.lowest, 0, own.lowest
     if not math.isfinite(gain):
-        own.first_mark = own.lowest
+        own.after_first = own.lowest
         return False
-    return gain <= slow * min(abs(own.lowest), own.first_mark - own.lowest)
+    return gain <= slow * min(abs(own.lowest), own.after_first - own.lowest)
 
 
 @routine

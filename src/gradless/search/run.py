@@ -97,7 +97,8 @@ def propose(run: Run, index: int, value: float) -> None:
 def stay_near(run: Run, centre: Vector, renew: bool) -> None:
     """Hint that this batch's points share most variables with a centre, which makes them cheaper to evaluate.
 
-    Unless `renew`, the last centre is kept. A new one costs about as much as a full evaluation.
+    Unless `renew`, the last centre is kept. A new one costs about as much as a full evaluation. It takes
+    the place of `run.current`, so a method that proposes moves must not call this.
     """
     run.status.is_near = True
     if renew:
