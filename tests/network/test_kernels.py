@@ -190,6 +190,15 @@ def test_threads_give_the_same_bits(code, solved):
             assert first == second
 
 
+@pytest.mark.parametrize("code", [losses.SOFTMAX_LOG, losses.SQUARES])
+def test_a_table_too_large_for_the_cache_matches_the_twin(code):
+    network, rows, loss, rng = problem(3, code, 360_001, (12, 7, 2), "tanh")
+    walker = Walker(NetworkObjective(network, rows, loss), rng.normal(size=network.n_weights))
+    trial, value = walker.move(np.array([1]), 1.0, accept=False)
+    expected = twin.value(network, trial, rows, loss, 0)
+    assert [value, *walker.objective(trial)] == pytest.approx([expected] * 2, rel=2e-5)
+
+
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(count=shapes["count"], sizes=shapes["sizes"], activation=st.sampled_from(["relu", "tanh", "logistic"]))
 def test_forward_matches_the_twin_in_any_layout(count, sizes, activation):

@@ -70,6 +70,7 @@ JOB = np.dtype(
     align=True,
 )
 MOVE_CHUNK = 1024
+MOVE_COLUMNS = 12  # about how many a move reads
 
 
 class Layer(NamedTuple):
@@ -90,6 +91,12 @@ def layer_of(job: Job, index: int) -> Layer:
 @inline
 def rows_of(job: Job, segment: int) -> tuple[int, int]:
     return segment * job.segment, min((segment + 1) * job.segment, job.rows)
+
+
+@inline
+def is_uncached(stride: int, columns: int) -> bool:
+    """Whether so many columns are too much for the CPU's caches."""
+    return stride * columns > 2**22
 
 
 @intrinsic

@@ -15,7 +15,7 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
-from gradless.compiling import intrinsic
+from gradless.compiling import inline, intrinsic, prefetch
 
 Lanes = Any  # annotates a value of the vector type
 Floats = Any  # annotates a pointer to float32
@@ -28,6 +28,8 @@ def _lane_count(features: str) -> int:
 
 
 LANES = _lane_count(cpu_target.target_context.codegen().magic_tuple()[2])
+
+_LINE, _AHEAD = 16, 512  # floats in a cache line, and how far ahead a stream asks
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _FLOATS, _INTS = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INT, LANES)
@@ -98,6 +100,23 @@ def load(_: Any, floats: Any, offset: Any) -> Any:
         return builder.load(_vector_at(builder, *args), align=4)
 
     return _lanes(floats, types.intp), emit
+
+
+@inline
+def stream(floats: Floats, offset: int, is_far: bool) -> Lanes:
+    """`load`, and if the column `is_far` in main memory, ask for a later tile too. The CPU would not."""
+    if is_far:
+        for line in range(0, LANES, _LINE):
+            prefetch(_address(floats, offset + _AHEAD + line))
+    return load(floats, offset)
+
+
+@intrinsic
+def _address(_: Any, floats: Any, offset: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.ptrtoint(builder.gep(args[0], [args[1]]), ir.IntType(64))
+
+    return types.int64(floats, types.intp), emit
 
 
 @intrinsic

@@ -4,8 +4,8 @@ import numpy as np
 
 from gradless.compiling import inline, pointer, routine
 from gradless.network.activations import HUGE, IDENTITY, LOGISTIC, RELU, STEP, TANH, activate
-from gradless.network.job import Job, floats, layer_of
-from gradless.network.lanes import LANES, Floats, fma, load, splat, store
+from gradless.network.job import Job, floats, is_uncached, layer_of
+from gradless.network.lanes import LANES, Floats, fma, load, splat, store, stream
 
 _GROUP = 6
 
@@ -15,7 +15,7 @@ def _sum_group(
     size: int, weights: Floats, inputs: int, source: Floats, pitch: int, target: Floats, step: int, rows: int
 ) -> None:
     """Each input that is loaded feeds `size` accumulators that stay in registers. `size` is a constant."""
-    width = inputs + 1
+    width, is_far = inputs + 1, is_uncached(pitch, inputs)
     w1, w2, w3 = floats(weights, width), floats(weights, 2 * width), floats(weights, 3 * width)
     w4, w5 = floats(weights, 4 * width), floats(weights, 5 * width)
     for row in range(0, rows, LANES):
@@ -24,7 +24,7 @@ def _sum_group(
         c, d = splat(w2[inputs]) if size > 2 else a, splat(w3[inputs]) if size > 3 else a
         e, f = splat(w4[inputs]) if size > 4 else a, splat(w5[inputs]) if size > 5 else a
         for i in range(inputs):
-            x = load(source, i * pitch + row)
+            x = stream(source, i * pitch + row, is_far)
             a = fma(x, weights[i], a)
             b = fma(x, w1[i], b) if size > 1 else b
             c = fma(x, w2[i], c) if size > 2 else c

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from gradless.compiling import inline, pointer, routine
 from gradless.network.elementary import exp_minus_factors, log1p, sigmoid
-from gradless.network.job import MOVE_CHUNK, Job, floats
+from gradless.network.job import MOVE_CHUNK, MOVE_COLUMNS, Job, floats, is_uncached
 from gradless.network.lanes import (
     LANES,
     Floats,
@@ -23,6 +23,7 @@ from gradless.network.lanes import (
     magnitude,
     splat,
     store,
+    stream,
     total,
     where,
 )
@@ -48,7 +49,8 @@ class Outputs(NamedTuple):
 
 @inline
 def _output(outputs: Outputs, k: int, row: int, change: Lanes) -> Lanes:
-    return fma(change, outputs.fan[k * outputs.fan_step], load(outputs.base, k * outputs.pitch + row))
+    column = stream(outputs.base, k * outputs.pitch + row, is_uncached(outputs.pitch, MOVE_COLUMNS))
+    return fma(change, outputs.fan[k * outputs.fan_step], column)
 
 
 @inline
@@ -120,12 +122,12 @@ def binary_log_loss(job: Job, outputs: Outputs, signs: Floats, first: int, rows:
 @inline
 def _distance(code: int, job: Job, outputs: Outputs, first: int, rows: int) -> Lanes:
     row_weights, over, under = row_weights_at(job, first, rows), 1.0 - job.quantile, -job.quantile
-    result = splat(0.0)
+    result, is_far = splat(0.0), is_uncached(job.stride, MOVE_COLUMNS)
     for k in range(job.n_outputs):
         targets = floats(job.targets, k * job.stride + first)
         for row in range(0, rows, LANES):
             output = _output(outputs, k, row, load(outputs.change, row))
-            error = (sigmoid(output) if code == SIGMOID_SQUARES else output) - load(targets, row)
+            error = (sigmoid(output) if code == SIGMOID_SQUARES else output) - stream(targets, row, is_far)
             size = larger(error * over, error * under) if code == PINBALL else error * error
             result = fma(size, load(row_weights, row), result)
     return result

@@ -7,8 +7,8 @@ import numpy as np
 from gradless.compiling import inline, pointer, routine
 from gradless.network.activations import IDENTITY, LOGISTIC, RELU, STEP, TANH, activate
 from gradless.network.focus import focus_on, lose_focus, rival_columns
-from gradless.network.job import MOVE_CHUNK, Job, floats, layer_of, rows_of
-from gradless.network.lanes import LANES, Floats, fma, load, store
+from gradless.network.job import MOVE_CHUNK, MOVE_COLUMNS, Job, floats, is_uncached, layer_of, rows_of
+from gradless.network.lanes import LANES, Floats, fma, load, store, stream
 from gradless.network.layers import activate_columns, destination, forward, narrow
 from gradless.network.losses import SOFTMAX_LOG, Outputs, add_loss, binary_log_loss
 
@@ -20,6 +20,7 @@ class _Neuron(NamedTuple):
     partial: Floats  # the sums, with all of a move but its last weight applied
     signals: Floats
     change: Floats
+    is_far: bool
 
 
 @inline
@@ -48,13 +49,13 @@ def add_scaled(base: Floats, scale: float, column: Floats, target: Floats, rows:
 def _signal_change(
     activation: int, neuron: _Neuron, scale: float, column: Floats, rows: int, keep: bool
 ) -> None:
-    sums, partial, signals, change = neuron
+    sums, partial, signals, change, is_far = neuron
     for row in range(0, rows, LANES):
-        z = fma(load(column, row), scale, load(partial, row))
+        z = fma(stream(column, row, is_far), scale, stream(partial, row, is_far))
         signal = activate(activation, z)
         # Moves are bound by memory, so a cheap activation is recomputed and not read.
         is_cheap = (activation != LOGISTIC) & (activation != TANH)
-        before = activate(activation, load(sums, row)) if is_cheap else load(signals, row)
+        before = activate(activation, load(sums, row)) if is_cheap else stream(signals, row, is_far)
         store(change, row, signal - before)
         if keep:
             store(sums, row, z)
@@ -93,7 +94,13 @@ def _change_neuron(job: Job, index: int, neuron: int, first: int, rows: int, kee
         add_scaled(partial, scale, column, change, rows)
         partial = change
     scale, column = _term(job, index, neuron, job.count - 1, first)
-    columns = _Neuron(sums, partial, sums if is_output else floats(job.signals, at), change)
+    columns = _Neuron(
+        sums,
+        partial,
+        sums if is_output else floats(job.signals, at),
+        change,
+        is_uncached(job.stride, MOVE_COLUMNS),
+    )
     activation = IDENTITY if is_output else job.activation
     if activation == RELU:
         _signal_change(RELU, columns, scale, column, rows, keep)
