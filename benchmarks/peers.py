@@ -10,7 +10,6 @@ import time
 import numpy as np
 
 POPULATION = 50
-BLOCK = 1000  # rows
 EVOSAX = {
     "genetic": "SimpleGA",
     "annealing": "SimulatedAnnealing",
@@ -50,25 +49,25 @@ def squared_error(work, tanh):
     return loss
 
 
-def population_scorer(work):
+def population_scorer(work, block):
     """Scores a population in JAX. A large table goes in blocks that stay in the cache: up to 200x faster."""
     import jax
 
     score, table = jax.vmap(squared_error(work, jax.numpy.tanh), (0, None)), table_of(work)
-    if (count := len(work.labels) // BLOCK) < 4:
+    if (count := len(work.labels) // block) < 4:
         return lambda points: score(points, table)
-    blocks = [np.stack(np.split(part[:, : count * BLOCK], count, axis=1)) for part in table]
-    rest = [part[:, count * BLOCK :] for part in table]
-    return lambda points: jax.lax.map(lambda block: score(points, block), blocks).sum(0) + score(points, rest)
+    blocks = [np.stack(np.split(part[:, : count * block], count, axis=1)) for part in table]
+    rest = [part[:, count * block :] for part in table]
+    return lambda points: jax.lax.map(lambda part: score(points, part), blocks).sum(0) + score(points, rest)
 
 
-def evosax(name, work, seconds, *, carry_on=False, step=0.1, **constants):
+def evosax(name, work, seconds, *, block=1000, carry_on=False, step=0.1, **constants):
     """Without `carry_on`, each scan starts afresh, so that no run converges into slow subnormal numbers."""
     import jax
     import optax
     from evosax import algorithms
 
-    score = population_scorer(work)
+    score = population_scorer(work, block)
     options = (
         {"std_schedule": optax.constant_schedule(step)} if name in ("SimpleGA", "SimulatedAnnealing") else {}
     )

@@ -1,4 +1,4 @@
-"""Our evaluations a second against evosax's, on shapes that nothing was tuned to.
+"""Our evaluations a second against evosax's fastest method, PSO, on many shapes.
 
 The last column is the most that any full pass could reach: evosax's time over that of the pass's
 multiplications alone, at the machine's sgemm rate.
@@ -29,7 +29,8 @@ if __name__ == "__main__":
     common.start_table("shape", "evosax, us", *(f"`{method}`" for method in METHODS), "limit")
     for name in arguments.workloads:
         work = workloads.load(name)
-        runs = (peers.evosax(method, work, arguments.seconds) for method in ("PSO", "SimpleGA"))
+        blocks = (250, 1000) if len(work.labels) >= 1000 else (1000,)
+        runs = (peers.evosax("PSO", work, arguments.seconds, block=block) for block in blocks)
         theirs = max(evaluations / spent for evaluations, spent, _ in runs)
         ratios = {method: rates.our_rate(work, method, arguments.seconds) / theirs for method in METHODS}
         cells = (
