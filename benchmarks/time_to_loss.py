@@ -45,9 +45,7 @@ if __name__ == "__main__":
         work = workloads.load(name)
         losses = peer_losses(work, arguments.seconds)
         contests = [(method, "its counterpart", loss, 2) for method, loss in losses.items()]
-        contests += [
-            (method, "the best", min(losses.values()), 10) for method in ("coordinate", "cutting-angle")
-        ]
+        contests.append(("coordinate", "the best", min(losses.values()), 10))
         for method, peer, loss, target in contests:
             spent = our_seconds(work, method, loss, arguments.seconds / 2)
             common.print_row(

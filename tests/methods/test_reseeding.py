@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import special_ortho_group
 from searches import box, by_hand, searched
 
-from gradless.methods import CMAES, PSO, DifferentialEvolution, Genetic
+from gradless.methods import CMAES, PSO, Coordinate, DifferentialEvolution, Genetic
 from gradless.search import Space
 
 POPULATIONS = [Genetic, PSO, DifferentialEvolution]
@@ -71,3 +71,11 @@ def test_a_restart_draws_points_between_the_best_and_the_start(kind):
     shares = search.ask() / search.best
     assert np.ptp(shares) < 1e-3
     assert -1e-3 < shares.mean() < 0.601
+
+
+@pytest.mark.parametrize("has_many_minima", [False, True])
+def test_coordinate_gives_up_a_slow_descent_only_among_many_minima(has_many_minima):
+    search = by_hand(Coordinate(restarts=9), box(4, has_many_minima=has_many_minima), 9.0)
+    for count in range(1, 1500):
+        search.tell([1 + 8 / count**2])
+    assert (search.state.reseeding.own["left"] < 9) == has_many_minima

@@ -65,6 +65,7 @@ class Plan:
             "scale": self.reach,
             "min_step": 1e-4,  # float32 rounding decides comparisons below this
             "group": self._neuron_of_each_weight,
+            "has_many_minima": not self.is_automatic,  # whose stages are too short to start again
         }
         return Space.around(start[: self.n_variables], **usual | fields)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gradless.compiling import Scalars, inline, routine, scalars
-from gradless.methods.reseeding import retreat
+from gradless.methods.reseeding import Reseeding, begin_reseeding, reseed_after
 from gradless.search import Limits, Method, Run, Space, Stop, option, propose
 from gradless.search.space import Vector
 
@@ -17,7 +17,8 @@ FIRST_STEP = 0.3  # of a variable's scale
 NEAR = 0.6  # a trial this close to the parabola's vertex, as a fraction of the distance, is good enough
 NEGLIGIBLE = 0.05  # a gain below this fraction of the mean gain is not worth a trial
 LAG = 4.0  # momentum is k / (k + LAG) after k good sweeps in a row, as in Nesterov's schedule
-PATIENCE = 40  # idle sweeps after which steps of every size have been tried
+PATIENCE = 15  # evaluations for each variable, over which a stall is judged
+MOST_IDLE = 40  # idle sweeps after which steps of every size have been tried
 FLAT_REACH = 8.0  # on a flat line, steps grow to this many times the variable's scale
 
 
@@ -30,7 +31,7 @@ class State(NamedTuple):
     previous: Vector  # the point at the end of the sweep before
     least: Vector  # the shortest trial
     scale: Vector
-    start: Vector
+    reseeding: Reseeding
 
 
 @inline
@@ -66,12 +67,14 @@ def _end_sweep(state: State, run: Run) -> bool:
     own, status, size = state.own, run.status, len(state.step)
     status.iterations += 1
     own.idle_sweeps = 0 if own.has_gained else own.idle_sweeps + 1
+    has_converged = own.idle_sweeps >= (3 if own.is_settled else MOST_IDLE)
+    used, own.swept_at = status.evaluations - own.swept_at, status.evaluations
     if status.iterations >= status.max_iter:
         status.stop = Stop.MAX_ITER.value
-    elif own.idle_sweeps >= (3 if own.is_settled else PATIENCE):
-        if own.restarts_left != 0:
-            _restart(state, run)
-            return True
+    elif reseed_after(used, status.current_value, has_converged, state.reseeding, run, run.points):
+        _restart(state, run)
+        return True
+    elif has_converged:
         status.stop = Stop.CONVERGED.value
     own.streak = own.streak if status.current_value < own.sweep_value else 0.0
     momentum = 0.0 if status.stop or status.has_grid else min(own.momentum, own.streak / (own.streak + LAG))
@@ -89,12 +92,11 @@ def _end_sweep(state: State, run: Run) -> bool:
 
 @inline
 def _restart(state: State, run: Run) -> None:
+    """Move to the point that is in `run.points`, and forget the steps."""
     own = state.own
-    retreat(run.status, run.best, state.start, state.scale, run.points)
     for i in range(len(state.step)):
         propose(run, i, run.points[0, i])
         state.step[i], state.curvature[i] = max(FIRST_STEP * state.scale[i], run.grid[i]), 0.0
-    own.restarts_left -= 1
     own.index, own.trial, own.idle_sweeps, own.streak, own.sweep_value = 0, PATTERN, 0, 0.0, np.inf
 
 
@@ -190,8 +192,8 @@ class Coordinate(Method):
     A visit tries one step s. If the value rose by r, and c is the curvature of earlier parabolas along that
     same line, the next trial is the vertex s/2 - r/(2cs). A variable is visited in proportion to its recent
     gain, after Glasmachers and Dogan (2013). One iteration is one sweep. Only values are used, and only
-    along the one line. When it converges, it restarts between its best point and the start. It is a poor
-    choice when evaluations should run in parallel.
+    along the one line. When it converges, or stalls on a network, it restarts between its best point and the
+    start. It is a poor choice when evaluations should run in parallel.
     """
 
     name = "coordinate"
@@ -223,9 +225,10 @@ class Coordinate(Method):
             momentum=self.momentum,
             least_share=self.least_share,
             reach=self.reach,
-            restarts_left=-1 if self.restarts is None else self.restarts,
+            swept_at=0,  # the evaluations at the end of the last sweep
         )
         least = np.where(space.grid > 0, space.grid / 1.999, space.min_step)
         step = np.maximum(FIRST_STEP * space.scale, space.grid)
         curvature, gain, credit = np.zeros((3, space.size))
-        return State(own, step, curvature, gain, credit, space.start.copy(), least, space.scale, space.start)
+        reseeding = begin_reseeding(space, 1, self.restarts, PATIENCE if space.has_many_minima else None)
+        return State(own, step, curvature, gain, credit, space.start.copy(), least, space.scale, reseeding)

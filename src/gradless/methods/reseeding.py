@@ -40,7 +40,7 @@ def begin_reseeding(space: Space, population: int, most: int | None, patience: i
         after_first=np.inf,  # `lowest` at the end of the population's first window
         after_last=np.inf,  # and at the end of its latest
         left=UNLIMITED if most is None else most,
-        may_return=False,  # whether a restart has left the best point, and the search has not been back
+        may_return=False,  # whether a stall has left the best point, and the search has not been back
     )
     return Reseeding(own, space.start, space.scale)
 
@@ -48,28 +48,39 @@ def begin_reseeding(space: Space, population: int, most: int | None, patience: i
 @inline
 def reseed(reseeding: Reseeding, run: Run, members: Matrix) -> bool:
     """After a generation, draw new `members` if they are due, and say whether they were."""
+    lowest = np.inf
+    for value in run.values[: run.status.asked]:
+        lowest = min(lowest, value)
+    return reseed_after(run.status.asked, lowest, False, reseeding, run, members)
+
+
+@inline
+def reseed_after(
+    evaluations: int, lowest: float, has_converged: bool, reseeding: Reseeding, run: Run, members: Matrix
+) -> bool:
+    """The same, after any number of evaluations. A search that `has_converged` need not wait to stall."""
     own, status = reseeding.own, run.status
-    own.age += status.asked
-    for value in run.values[: status.asked]:
-        own.lowest = min(own.lowest, value)
+    own.age, own.lowest = own.age + evaluations, min(own.lowest, lowest)
     is_refining = spent(status) >= REFINING
     if is_refining and own.may_return and own.lowest > status.best_value:
         for row in range(len(members)):
             copy(run.best, members[row])
             add_noise(status, RETURN_SPREAD if row else 0.0, reseeding.scale, members[row])
-    elif own.left and own.age >= own.window and _close_window(own, 0.0 if is_refining else SLOW):
-        retreat(status, run.best, reseeding.start, reseeding.scale, members)
+    elif own.left and (has_converged or _close_window(own, 0.0 if is_refining else SLOW)):
+        _retreat(status, run.best, reseeding.start, reseeding.scale, members)
         own.left -= 1
     else:
         return False
-    own.may_return = not is_refining
+    own.may_return = not is_refining and (own.may_return or not has_converged)
     own.age, own.lowest, own.after_last = 0, np.inf, np.inf
     return True
 
 
 @inline
 def _close_window(own: Scalars, slow: float) -> bool:
-    """Begin the next window, and say whether the population stalled in this one."""
+    """If the window is over, begin the next, and say whether the population stalled in it."""
+    if own.age < own.window:
+        return False
     gain, own.age, own.after_last = own.after_last - own.lowest, 0, own.lowest
     if not math.isfinite(gain):
         own.after_first = own.lowest
@@ -78,7 +89,7 @@ def _close_window(own: Scalars, slow: float) -> bool:
 
 
 @routine
-def retreat(status: Scalars, best: Vector, start: Vector, scale: Vector, points: Matrix) -> None:
+def _retreat(status: Scalars, best: Vector, start: Vector, scale: Vector, points: Matrix) -> None:
     """Draw points that lie 40 to 100% of the way from `best` back to `start`, and up to one scale aside."""
     back, aside = 0.4 + 0.6 * uniform(status), uniform(status)
     for row in range(len(points)):

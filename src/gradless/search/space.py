@@ -11,7 +11,7 @@ FAR = 1e150  # stands for an infinite bound, so that sums and squares of points 
 
 
 class Space(NamedTuple):
-    """A start, hard bounds and hints about size, each with one entry for each variable."""
+    """A start, hard bounds and hints about size. Each array has one entry for each variable."""
 
     start: Vector
     lower: Vector  # -FAR where there is no bound
@@ -22,6 +22,7 @@ class Space(NamedTuple):
     min_step: Vector  # smaller steps are lost to rounding
     grid: Vector  # a variable takes only multiples of this; 0 if it is continuous
     group: NDArray[np.int64]  # a move is cheapest within one run of equal numbers, such as a neuron's weights
+    has_many_minima: bool  # if so, another start is worth more than the last digits of this one
 
     @classmethod
     def around(
@@ -35,6 +36,7 @@ class Space(NamedTuple):
         min_step: ArrayLike = 1e-12,
         grid: ArrayLike = 0.0,
         group: ArrayLike = 0,
+        has_many_minima: bool = False,
     ) -> Self:
         """Fill in what is not given. The spread defaults to one `scale` on each side of the start."""
         size = np.size(start)
@@ -51,9 +53,8 @@ class Space(NamedTuple):
         start = inside(start)
         low, high = (start - scale, start + scale) if spread is None else spread
         group = np.full(size, group, dtype=np.int64)
-        return cls(
-            start, lower, upper, scale, inside(low), inside(high), vector(min_step), vector(grid), group
-        )
+        steps = vector(min_step), vector(grid)
+        return cls(start, lower, upper, scale, inside(low), inside(high), *steps, group, has_many_minima)
 
     @property
     def size(self) -> int:
