@@ -17,7 +17,7 @@ FIRST_STEP = 0.3  # of a variable's scale
 NEAR = 0.6  # a trial this close to the parabola's vertex, as a fraction of the distance, is good enough
 NEGLIGIBLE = 0.05  # a gain below this fraction of the mean gain is not worth a trial
 LAG = 4.0  # momentum is k / (k + LAG) after k good sweeps in a row, as in Nesterov's schedule
-PATIENCE = 15  # evaluations for each variable, over which a stall is judged
+PATIENCE = 10  # evaluations for each variable, over which a stall is judged
 MOST_IDLE = 40  # idle sweeps after which steps of every size have been tried
 FLAT_REACH = 8.0  # on a flat line, steps grow to this many times the variable's scale
 
