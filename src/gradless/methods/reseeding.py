@@ -1,4 +1,4 @@
-"""Restarts for a population that has stalled.
+"""Restarts for a population, or a coordinate search, that has stalled.
 
 A population closes in on a minimum ever more slowly, so it is given up before it has converged. To make up
 for that, the last part of the budget goes back to the best point, and follows it all the way down.
