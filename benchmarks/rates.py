@@ -20,9 +20,8 @@ def our_rate(work, method, seconds):
 
     A first simplex is left out, as it is for SciPy, since its cheap evaluations would flatter a short run.
     """
-    work.model(method, max_evals=100).fit(work.inputs, work.labels)
     budget, uncounted = 5000, work.n_weights if method.startswith("nelder-mead") else 0
-    first = work.model(method, max_evals=uncounted + 1).fit(work.inputs, work.labels)
+    first = work.model(method, max_evals=uncounted + 1).fit(work.inputs, work.labels)  # it compiles too
     while True:
         model = work.model(method, max_evals=budget + uncounted)
         spent = common.seconds(lambda: model.fit(work.inputs, work.labels)) - first.history_["seconds"][-1]

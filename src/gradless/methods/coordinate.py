@@ -207,7 +207,9 @@ class Coordinate(Method):
     )
     least_share: float = option(0.2, "The least share of sweeps that visit a variable.", above=0, most=1)
     reach: float = option(4.0, "How many steps away a parabola's vertex may be tried.", least=1)
-    restarts: int | None = option(None, "New starts after converging. None means until a limit.", least=0)
+    restarts: int | None = option(
+        None, "New starts after converging or stalling. None means until a limit.", least=0
+    )
 
     def start(self, space: Space, limits: Limits, rng: np.random.Generator) -> State:
         own = scalars(

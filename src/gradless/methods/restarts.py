@@ -60,8 +60,7 @@ def place_first(restarts: Restarts, simplex: Simplex, status: Scalars) -> None:
     """Make the first simplex, with the start as one vertex."""
     copy(restarts.origin, simplex.vertices[0])
     simplex.values[0] = status.current_value
-    _build(restarts, simplex, status, restarts.own.at_random)
-    survey(simplex, 1, not restarts.own.at_random)
+    _build(restarts, simplex, status, restarts.own.at_random, 1)
 
 
 @inline
@@ -113,14 +112,15 @@ def _renew(restarts: Restarts, simplex: Simplex, status: Scalars, record: Vector
             own.edge *= 0.03 ** uniform(status)
             copy(record, best)
             add_noise(status, own.edge, restarts.scale, best)
-    at_random = own.at_random and not stays
-    _build(restarts, simplex, status, at_random)
-    survey(simplex, 1 if stays else 0, not at_random)
+    _build(restarts, simplex, status, own.at_random and not stays, 1 if stays else 0)
 
 
 @routine
-def _build(restarts: Restarts, simplex: Simplex, status: Scalars, at_random: bool) -> None:
-    """Place the other vertices about the best one: in the spread, or one edge away along each axis."""
+def _build(restarts: Restarts, simplex: Simplex, status: Scalars, at_random: bool, known: int) -> None:
+    """Place the other vertices about the best one: in the spread, or one edge away along each axis.
+
+    All but the first `known` are then evaluated.
+    """
     best = simplex.vertices[simplex.order[0]]
     for i in range(len(best)):
         restarts.origin[i] = best[i] = min(max(best[i], restarts.lower[i]), restarts.upper[i])
@@ -134,3 +134,4 @@ def _build(restarts: Restarts, simplex: Simplex, status: Scalars, at_random: boo
         copy(best, vertex)
         vertex[i] += above if above > beneath or (above == beneath and uniform(status) < 0.5) else -beneath
     restarts.own.age = 0
+    survey(simplex, known, not at_random)

@@ -59,8 +59,8 @@ def survey(simplex: Simplex, first: int, on_axes: bool) -> None:
 def ask_simplex(simplex: Simplex, run: Run) -> int:
     own, size = simplex.own, len(simplex.total)
     if own.phase >= SHRINK:
-        if own.phase == SURVEY and own.on_axes and size >= SURVEY_BATCH:
-            stay_near(run, simplex.vertices[simplex.order[0]], True)
+        if own.phase == SURVEY and own.on_axes and size >= SURVEY_BATCH:  # or the centre would not pay
+            stay_near(run, simplex.vertices[simplex.order[0]], own.surveyed <= 1)  # one serves every batch
         rows = simplex.order[own.surveyed : own.surveyed + len(run.points)]
         for place, row in enumerate(rows):
             copy(simplex.vertices[row], run.points[place])

@@ -5,8 +5,8 @@ It calls through an address, so a method's loop is compiled once and serves ever
     objective(context, operation, points, count, moved, values)
 
 `context` is the objective's own. `points` and `values` point to float64, and `moved` to int64. A function
-that cannot evaluate incrementally treats MOVE as one point and NEARBY as POINTS, and
-ignores ACCEPT and ANCHOR.
+that cannot evaluate incrementally treats MOVE as one point and NEARBY as POINTS, and ignores ACCEPT and
+ANCHOR.
 """
 
 from typing import Any, NamedTuple
