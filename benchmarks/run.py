@@ -17,6 +17,7 @@ SCRIPTS = {
     "large_tables": [],
     "wide": [],
     "interfaces": [],
+    "features": [],
     "overhead": [],
     "files": [],
     "studies": [],
