@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gradless.data.folds import hold_out
 from gradless.data.inputs.encoding import Encoder
-from gradless.estimators import defaults, inputs, settings
+from gradless.estimators import checks, defaults, settings
 from gradless.estimators.monitor import Monitor, printing
 from gradless.estimators.objectives import TrainingLoss
 from gradless.estimators.plans import choose_plan
@@ -109,9 +109,9 @@ class GradlessEstimator(BaseEstimator, ABC):
     def loss_on(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The estimator's `loss` on any rows, without the penalty."""
         self._check_fitted()
-        scorer, X = copy.copy(self), inputs.checked_table(self, X, reset=False)
-        weights = inputs.checked_weights(sample_weight, len(X))
-        target, weights = scorer._encode_target(inputs.checked_target(y, len(X)), weights, True, False)
+        scorer, X = copy.copy(self), checks.checked_table(self, X, reset=False)
+        weights = checks.checked_weights(sample_weight, len(X))
+        target, weights = scorer._encode_target(checks.checked_target(y, len(X)), weights, True, False)
         loss, _ = scorer._training_losses(self.encoder_.transform(X), target, weights, len(X))
         network = self.network_
         return loss.for_scoring().objective(network).measure(network.pack(self.coefs_, self.intercepts_))[1]
@@ -122,14 +122,14 @@ class GradlessEstimator(BaseEstimator, ABC):
         is_warm = bool(self.warm_start) and hasattr(self, "coefs_")
         if is_warm:
             self._check_fitted()
-        X = inputs.checked_table(self, X, reset=not is_warm)
+        X = checks.checked_table(self, X, reset=not is_warm)
         if is_warm:
             self.encoder_: Encoder = self.encoder_.with_ranges_of(X)
-        weights = inputs.checked_weights(sample_weight, len(X))
+        weights = checks.checked_weights(sample_weight, len(X))
         hidden_sizes = settings.hidden_sizes(self, is_warm)
         effort = settings.effort_of(self, method, hidden_sizes, is_warm)
         target, row_weights = self._encode_target(
-            inputs.checked_target(y, len(X)), weights, is_warm, self.scaling == "auto"
+            checks.checked_target(y, len(X)), weights, is_warm, self.scaling == "auto"
         )
         given_weights = None if sample_weight is None else weights
         if not is_warm:
@@ -162,7 +162,7 @@ class GradlessEstimator(BaseEstimator, ABC):
         if not row_weights.all():
             kept = row_weights > 0
             table, target, weights, row_weights = (a[kept] for a in (table, target, weights, row_weights))
-        n_samples = inputs.count_samples(weights)
+        n_samples = checks.count_samples(weights)
         loss, smooth = self._training_losses(table, target, row_weights, n_samples)
         seed, warm_start = settings.seed_from(self.random_state), None
         if is_warm:
@@ -200,10 +200,10 @@ class GradlessEstimator(BaseEstimator, ABC):
                 return self.alpha_
             usual = defaults.alpha(loss, self.activation, n_samples, self.encoder_.n_inputs)
             return usual * (float(weights.sum()) / n_samples)  # it is divided by the total weight
-        return inputs.checked_number("alpha", self.alpha, zero=True)
+        return checks.checked_number("alpha", self.alpha, zero=True)
 
     def _validator(self, table: Array, target: Array, weights: Vector, seed: int) -> Validator:
-        fraction = inputs.checked_fraction("validation_fraction", self.validation_fraction)
+        fraction = checks.checked_fraction("validation_fraction", self.validation_fraction)
         rows = hold_out(target, fraction, regression=target.ndim > 1, seed=seed)
         table, target, weights = table[rows.test], target[rows.test], weights[rows.test]
 
@@ -240,7 +240,7 @@ class GradlessEstimator(BaseEstimator, ABC):
     @model_.setter
     def model_(self, model: Model) -> None:
         self.encoder_, self.activation_, self.source_ = model.encoder, model.activation, model.source
-        inputs.remember_columns(self, list(model.encoder.names or range(model.encoder.n_columns)))
+        checks.remember_columns(self, list(model.encoder.names or range(model.encoder.n_columns)))
         self.coefs_, self.intercepts_, steps = map(list, zip(*model.layers, strict=True))
         self.weight_steps_ = steps if all(steps) else None
         self._take_head(model.head)
@@ -256,7 +256,7 @@ class GradlessEstimator(BaseEstimator, ABC):
 
     def _raw_outputs(self, X: Any, order: Literal["C", "F"] = "C") -> NDArray[np.float64]:
         self._check_fitted()
-        network, encoder, X = self.network_, self.encoder_, inputs.checked_table(self, X, reset=False)
+        network, encoder, X = self.network_, self.encoder_, checks.checked_table(self, X, reset=False)
         weights, scaler = network.pack(self.coefs_, self.intercepts_), encoder.scaler
         # Encoding would take most of the time, so the kernel does it where it only scales and clips.
         if len(scaler.offset) == network.layer_sizes[0] == encoder.n_inputs and not len(encoder.logs.number):

@@ -12,7 +12,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import column_or_1d
 
 from gradless.data.meaning.targets import MAX_CLASSES
-from gradless.estimators import inputs
+from gradless.estimators import checks
 from gradless.estimators.base import Array, GradlessEstimator
 from gradless.estimators.monitor import Progress
 from gradless.estimators.objectives import TrainingLoss, UserLoss
@@ -153,7 +153,7 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
             weights = weights * _balance(labels, weights, len(self.classes_))[labels]
         elif self.class_weight is not None:
             factors = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
-            weights = inputs.checked_weights(weights * factors[labels], len(y))
+            weights = checks.checked_weights(weights * factors[labels], len(y))
         return labels, weights
 
     def _encode_labels(self, y: Array) -> Array:

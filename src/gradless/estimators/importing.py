@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from gradless.data.inputs.encoding import Encoder, Number
 from gradless.data.inputs.scaling import INPUT_LIMIT, Scaler
-from gradless.estimators import defaults, inputs
+from gradless.estimators import checks, defaults
 from gradless.estimators.classifier import GradlessClassifier
 from gradless.estimators.regressor import GradlessRegressor
 from gradless.estimators.torch_layers import sequential_layers
@@ -43,7 +43,7 @@ def from_model(
     is one that was applied to its inputs apart. Rows `X` give the columns' names and ranges. `task` and
     `classes` say what a Sequential's outputs mean. See docs/chips.md.
     """
-    inputs.check_choice("task", task, _TASKS)
+    checks.check_choice("task", task, _TASKS)
     steps, trained, target_steps = _unwrapped(trained)
     steps = [*_steps(scaler), *steps]
     torch = sys.modules.get("torch")

@@ -50,7 +50,7 @@ class Monitor:
     def halt(self, reason: Stop) -> None:
         self.stop = self.stop or reason
         for budget in self._budgets:
-            budget.halt = budget.halt or reason
+            budget.end(reason)
 
     @contextlib.contextmanager
     def catching(self) -> Iterator[None]:

@@ -8,7 +8,7 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
-from gradless.estimators import inputs, quantities
+from gradless.estimators import checks, quantities
 from gradless.estimators.base import Array, GradlessEstimator
 from gradless.estimators.monitor import Progress
 from gradless.estimators.objectives import TrainingLoss, UserLoss
@@ -109,7 +109,7 @@ class GradlessRegressor(RegressorMixin, GradlessEstimator):
         if y.dtype.kind in "mM":
             raise ValueError("The target holds dates or durations. Convert them to numbers, such as days.")
         try:
-            target = inputs.checked_target(y.astype(np.float64), len(y)).reshape(len(y), -1)
+            target = checks.checked_target(y.astype(np.float64), len(y)).reshape(len(y), -1)
         except ValueError as error:
             raise ValueError(f"A regressor's target must be finite numbers: {error}") from None
         if self.loss == "poisson" and target.min() < 0:
@@ -139,7 +139,7 @@ class GradlessRegressor(RegressorMixin, GradlessEstimator):
                 'A least-squares output layer predicts no logarithm, so it cannot have loss="poisson".'
             )
         rows = Rows(table, scaled, weights, scaled if solved else None)
-        if inputs.checked_fraction("quantile", self.quantile) != 0.5:
+        if checks.checked_fraction("quantile", self.quantile) != 0.5:
             if self.loss != "quantile":
                 raise ValueError('quantile is used only with loss="quantile".')
             if solved:

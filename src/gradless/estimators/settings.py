@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from gradless.data.inputs.shaping import Detail
-from gradless.estimators import inputs
+from gradless.estimators import checks
 from gradless.estimators.plans import EFFORTS
 from gradless.estimators.plans.base import WEIGHT_LIMIT
 from gradless.gpu import find_device
@@ -24,9 +24,9 @@ _cores = functools.cache(joblib.cpu_count)  # asking takes as long as a small fi
 
 def checked_search(model: Any, losses: tuple[str, ...]) -> tuple[Method, Limits]:
     if not callable(model.loss):
-        inputs.check_choice("loss", model.loss, losses, ", or pass a function")
-    inputs.check_choice("effort", model.effort, (*EFFORTS, None))
-    inputs.check_choice("output_layer", model.output_layer, ("searched", "least-squares"))
+        checks.check_choice("loss", model.loss, losses, ", or pass a function")
+    checks.check_choice("effort", model.effort, (*EFFORTS, None))
+    checks.check_choice("output_layer", model.output_layer, ("searched", "least-squares"))
     if model.n_jobs is not None and check_count("n_jobs", model.n_jobs, least=-(2**31)) == 0:
         raise ValueError("n_jobs must not be 0. Use -1 for all the cores.")
     check_count("n_restarts", model.n_restarts)
@@ -34,7 +34,7 @@ def checked_search(model: Any, losses: tuple[str, ...]) -> tuple[Method, Limits]
     if find_device(model.device) and model.output_layer != "searched":
         raise ValueError('A least-squares output layer is solved on the CPU, so it needs device="cpu".')
     if model.init_range is not None:
-        inputs.checked_number("init_range", model.init_range, zero=False)
+        checks.checked_number("init_range", model.init_range, zero=False)
     if model.callback is not None and not callable(model.callback):
         raise ValueError(f"callback must be a function, not {model.callback!r}.")
     if model.callback_interval is not None:
@@ -74,7 +74,7 @@ def hidden_sizes(model: Any, is_warm: bool) -> tuple[int, ...] | None:
     if isinstance(model.hidden_layer_sizes, str) and model.hidden_layer_sizes == "auto":
         hidden = before
     else:
-        hidden = inputs.checked_sizes(model.hidden_layer_sizes)
+        hidden = checks.checked_sizes(model.hidden_layer_sizes)
     if hidden == () and model.output_layer != "searched":
         raise ValueError("With a least-squares output layer and no hidden layer, nothing is left to search.")
     if is_warm and hidden is not None:

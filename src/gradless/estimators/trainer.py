@@ -100,7 +100,7 @@ class Trainer:
             budget.evaluations += len(earlier)
             space = space._replace(start=earlier[int(past["loss"].argmin())].weights)
         is_cheap = not isinstance(objective, UserObjective)
-        is_required = budget.evaluations_left > 0 and (is_cheap or not self._is_out_of_time)
+        is_required = budget.evaluations_left > 0 and (is_cheap or not budget.is_out_of_time)
         result = yield stage._replace(space=space, is_required=is_required)
 
         weights, value = np.append(result.point, np.zeros(network.n_weights - space.size)), result.value
@@ -112,7 +112,7 @@ class Trainer:
             )  # in full, free of the rounding that moves gather
         unpenalised = value - loss.penalty(network, weights)
         is_interrupted = budget.halt == Stop.INTERRUPTED
-        if validation and np.isfinite(value) and (is_cheap or not (is_interrupted or self._is_out_of_time)):
+        if validation and np.isfinite(value) and (is_cheap or not (is_interrupted or budget.is_out_of_time)):
             unpenalised = loss.for_scoring().objective(network).measure(weights)[1]  # held-out rows too
         low, high = self.spec.weight_bounds or (-np.inf, np.inf)
         is_worse = (
@@ -128,16 +128,12 @@ class Trainer:
         lowest = min(result.value, value) if validation else value
         history[-1] = budget.evaluations, budget.seconds, lowest, budget.iterations
         history["loss"] = np.fmax(np.fmin.accumulate(history["loss"]), lowest)
-        stop = budget.halt or (Stop.MAX_TIME if self._is_out_of_time else result.stop)
+        stop = budget.halt or (Stop.MAX_TIME if budget.is_out_of_time else result.stop)
         counts, curves = (budget.evaluations, budget.iterations), validation.curves if validation else None
         return TrainedNetwork(network, weights, value, loss.alpha, stop, *counts, history, curves)
 
     def checkpoint(self, weights: Vector) -> Checkpoint:
         return Checkpoint(self.budget.evaluations, self.budget.seconds, self.budget.iterations, weights)
-
-    @property
-    def _is_out_of_time(self) -> bool:
-        return self.budget.seconds >= (self.budget.limits.max_time or np.inf)
 
     def _stage(
         self,

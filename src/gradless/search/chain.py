@@ -89,7 +89,7 @@ class Chain:
             self._search.elapse(seconds)
 
     def halt(self, reason: Stop) -> None:
-        self.budget.halt = self.budget.halt or reason
+        self.budget.end(reason)
         if self._search:
             self._search.halt(reason)
 

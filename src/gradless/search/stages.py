@@ -56,6 +56,14 @@ class Budget:
     def evaluations_left(self) -> int:
         return (self.limits.max_evals or UNLIMITED) - self.evaluations
 
+    @property
+    def is_out_of_time(self) -> bool:
+        return self.seconds >= (self.limits.max_time or np.inf)
+
+    def end(self, reason: Stop) -> None:
+        """Leave nothing for the later stages. The first reason stands."""
+        self.halt = self.halt or reason
+
     def limits_of(self, stage: Stage) -> Limits | None:
         """A stage's share of what is left, or None if that is nothing."""
         whole, own = self.limits, stage.limits

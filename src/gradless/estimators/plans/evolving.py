@@ -130,7 +130,7 @@ class EvolvingPlan(QuickPlan):
             if value + limits.tol * abs(value) < lowest:
                 lowest, gained_at = value, budget.evaluations
             elif budget.evaluations - gained_at >= (limits.stall_evals or UNLIMITED):
-                budget.halt = budget.halt or Stop.STALLED
+                budget.end(Stop.STALLED)
         return weights
 
     def _evolve(

@@ -28,8 +28,8 @@ class Searches:
         network, n_rows = member.network, len(loss.rows.weights)
         evals = self._schedule.evals(length, network.layer_sizes, n_rows)
         limits = Limits(evals, stall_evals=UNLIMITED)
-        if self._budget.seconds >= (self._budget.limits.max_time or np.inf):
-            self._budget.halt = self._budget.halt or Stop.MAX_TIME
+        if self._budget.is_out_of_time:
+            self._budget.end(Stop.MAX_TIME)
         if self._budget.halt:
             return member
         if not self._schedule.evolves(network.layer_sizes):
@@ -60,7 +60,7 @@ class Searches:
     ) -> StagesThen[Weighted]:
         weights, _, stop = yield from self._trainer.prepare(member.network, loss, space, share, limits)
         if stop == Stop.STALLED:
-            self._budget.halt = self._budget.halt or stop
+            self._budget.end(stop)
         return Weighted(member.network, balanced(member.network, weights, loss.input_shares))
 
     def _space(self, member: Weighted, scale: float) -> Space:

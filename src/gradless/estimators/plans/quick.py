@@ -93,7 +93,7 @@ class QuickPlan(Plan):
             portion = share / (len(sizes) - share * stage)
             weights, value, stop = yield from trainer.prepare(network, part, space, portion, limits)
             if stop == Stop.STALLED:
-                budget.halt = budget.halt or stop
+                budget.end(stop)
             if np.isfinite(value) and not budget.halt:
                 alpha = self._alpha(loss, max(value - part.penalty(network, weights), 0))
             weights = balanced(network, weights)

@@ -216,5 +216,5 @@ class _Fit:
         value, budget = self._value(candidate.model, self.loss._replace(alpha=candidate.alpha)), self.budget
         self.history.append((budget.evaluations, budget.seconds, value, budget.iterations))
         if budget.limits.target is not None and value <= budget.limits.target:
-            budget.halt = budget.halt or Stop.TARGET
+            budget.end(Stop.TARGET)
         return candidate
