@@ -1,6 +1,6 @@
 """Each feature through Python and through the command, on a small and a large input, beside a yardstick.
 
-Python's time is a warm call's, and the command's is a whole warm process's. A yardstick is a peer that does the
+Python's time is a warm call's, and the command's a whole warm process's. A yardstick is a peer that does the
 same job, or else the part of the job that no library could avoid. `first` times first runs, which compile.
 """
 
@@ -53,7 +53,7 @@ def raw_table(rows):
 
 
 def write_arff(table, path):
-    kinds = {name: "numeric" for name in table.select_dtypes("number")} | {"day": "date yyyy-MM-dd"}
+    kinds = dict.fromkeys(table.select_dtypes("number"), "numeric") | {"day": "date yyyy-MM-dd"}
     header = "".join(f"@attribute {name} {kinds.get(name, 'string')}\n" for name in table)
     rows = table.assign(shop="'" + table["shop"] + "'").to_csv(index=False, header=False, na_rep="?")
     Path(path).write_text(f"@relation table\n{header}@data\n{rows}")
