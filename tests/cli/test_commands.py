@@ -215,6 +215,15 @@ def test_using_a_model_loads_neither_scikit_learn_nor_numba(shop, line):
     assert output.endswith("set()\n")
 
 
+def test_train_loads_no_statistics_until_they_are_used(shop):
+    count = "print(sum(name.startswith('scipy.stats.') for name in sys.modules))"
+    use = "from scipy.stats import norm; print(norm.cdf(0))"
+    script = f"import atexit, sys; atexit.register(exec, {f'{count}; {use}'!r}, globals());"
+    line = "train shop.csv --effort quick -o m"
+    output = subprocess.check_output([*COMMAND[:2], script + COMMAND[2], *line.split()], text=True)
+    assert output.split()[-2:] == ["0", "0.5"]
+
+
 def test_train_prints_the_score_of_the_model_that_it_saved(run):
     line = "train glass --max-evals 300 --method random -o m"
     accuracy = run(f"{line} --json").json()["training"]["accuracy"]

@@ -208,6 +208,13 @@ def test_dates(style, saved):
     assert table["when"].tolist() == days
 
 
+@pytest.mark.parametrize("style", ["%d/%m/%y", "%d-%b-%y", "%m/%d/%y %H:%M +0100", "%b %d, %y"])
+def test_a_year_of_two_digits_lies_from_1950_to_2049(style, saved):
+    days = [dt.datetime(year, 3, 25, 12) for year in (1950, 1968, 1976, 1999, 2000, 2049)]
+    table = read_table(saved("when;n\n" + "".join(f"{day:{style}};1\n" for day in days)))
+    assert table["when"].dt.date.tolist() == [day.date() for day in days]
+
+
 @pytest.mark.parametrize(
     ("content", "option", "settled", "first"),
     [

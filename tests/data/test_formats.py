@@ -267,3 +267,25 @@ def test_a_broken_arff_file_is_refused_at_its_row(right, wrong, message, path):
     path.write_text(ARFF.replace(right, wrong))
     with pytest.raises(ValueError, match=message):
         read_table(path)
+
+
+def test_arff_rows_read_alike_however_each_is_written(path):
+    rng = random.Random(0)
+    notes = {"plain": "plain", "'a, b'": "a, b", '"c%d"': "c%d", r"'it\'s'": "it's", "'say \"x\"'": 'say "x"'}
+    rows = [(rng.randrange(999) / 8, rng.choice(list(notes)), rng.choice([1, 1, 1, 2])) for _ in range(200)]
+    lines = [
+        rng.choice([",", ",", ", ", "\t", " ,"]).join([str(size), note, "x"])
+        + (", {2}" if weight == 2 else rng.choice(["", "", " % why, 'not'", "\n", "\n% 1,b,x"]))
+        for size, note, weight in rows
+    ]
+    head = "@relation r\n@attribute size real\n@attribute note string\n@attribute kind {x}\n@data\n"
+    path.write_text(head + "\n".join(lines), newline="\r\n")
+    assert read_table(path).to_numpy().tolist() == [[size, notes[note], "x"] for size, note, _ in rows]
+    assert read_problem(path, target="size").weights.tolist() == [weight for *_, weight in rows]
+
+
+@pytest.mark.parametrize(("row", "cells"), [("3", 1), ("3,4,5", 3), ("3,,", 1)])
+def test_an_arff_row_of_the_wrong_length_is_refused(row, cells, path):
+    path.write_text(f"@relation r\n@attribute a real\n@attribute b real\n@data\n1,2\n\n{row}\n5,6\n")
+    with pytest.raises(ValueError, match=f"Row 7 has {cells} cells"):
+        read_table(path)

@@ -12,6 +12,7 @@ import typer
 import gradless
 from gradless.cli import compare, control, export, listings, reproduce, train, using
 from gradless.cli.console import note, warnings_as_notes
+from gradless.lazy import postpone
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -70,6 +71,7 @@ def _prepare_process() -> None:
     # Imports make many lasting objects, and searching them for garbage takes a fifth of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    postpone("scipy.stats")  # scikit-learn imports it, which is a fifth of a short `train` that never uses it
     # Arrow's own allocator is no faster here, and reserves a gigabyte that counts against `ulimit -v`.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -132,7 +132,7 @@ def read_examples(
     elif classes is None:
         y = read_targets(reader, targets, task)
     else:
-        labels = reader.cells[targets[0]].words(labels=True)
+        labels = reader.cells[targets[0]].labels
         spellings = np.array([known.get(loosely(word), word) for word in labels.cat.categories], object)
         y = pd.Series(spellings[labels.cat.codes], name=targets[0], dtype=object).infer_objects()
         if (strange := ~y.isin(known.values())).any():

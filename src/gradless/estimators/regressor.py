@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
 from gradless.estimators import checks, quantities
@@ -164,6 +163,8 @@ class GradlessRegressor(RegressorMixin, GradlessEstimator):
 
     def _score(self, raw: Array, target: Array, weights: Vector) -> float:
         predicted = self._head.predict(raw)
+        from sklearn.metrics import r2_score  # slow to import, and `gradless train` has no use for it
+
         return float(r2_score(target, predicted, sample_weight=weights)) if len(raw) > 1 else np.nan
 
     def __sklearn_tags__(self) -> Tags:

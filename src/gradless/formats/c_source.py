@@ -1,11 +1,13 @@
 """Filling the C templates, with numbers written exactly and users' text kept as text."""
 
+import functools
 import textwrap
 from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gradless.data.inputs.scaling import INPUT_LIMIT
 from gradless.data.meaning.cells import GAPS
@@ -15,8 +17,13 @@ from gradless.model.heads import LOG_LIMIT
 
 
 def render(template: str, path: PathLike, **values: Any) -> None:
-    from jinja2 import Environment, PackageLoader, StrictUndefined
+    with atomic_write(path) as file:
+        file.write(_environment().get_template(template).render(**values).encode("ascii"))
 
+
+@functools.cache
+def _environment() -> Environment:
+    """It keeps the templates that it has compiled."""
     environment = Environment(
         loader=PackageLoader(__package__),
         undefined=StrictUndefined,
@@ -25,15 +32,14 @@ def render(template: str, path: PathLike, **values: Any) -> None:
         keep_trailing_newline=True,
     )
     environment.filters |= {"quoted": _string, "whole": _whole, "number": _number, "numbers": _numbers}
-    constants = {
+    environment.globals |= {
         "version": version("gradless"),
         "limit": INPUT_LIMIT,
         "log_limit": LOG_LIMIT,
         "n_gaps": len(GAPS),
         "unit_of": _unit_of,
     }
-    with atomic_write(path) as file:
-        file.write(environment.get_template(template).render(**values, **constants).encode("ascii"))
+    return environment
 
 
 def _unit_of(style: str) -> str:

@@ -4,7 +4,7 @@ SciPy's reader refuses text columns, accents, sparse rows and weights, and is no
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +12,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gradless.data.files.delimited import parse
 from gradless.data.files.limits import check_table
 from gradless.data.files.table import RawTable, unique_names
 from gradless.data.meaning.cells import GAPS
-from gradless.data.meaning.styles import cast
+from gradless.data.meaning.styles import cast, matches
 
 # Commas and white space alike part the tokens, and % begins a comment anywhere outside quotes.
-_TOKEN = re.compile(r"""[^\0- ,{}%'"]+|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|%.*|[{}'"]""")
+_BARE = r"""[^\x00- ,{}%'"]+"""
+_TOKEN = re.compile(_BARE + r"""|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|%.*|[{}'"]""")
+# A dense row with no weight, comment or escape means the same as CSV, once its quotes are double ones.
+_CSV_CELL = rf"""(?:{_BARE}|'[^'"\\]*'|"[^'"\\]*")"""
+_CSV_ROW = rf"^{_CSV_CELL}(?:,{_CSV_CELL})*$"
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _NUMERIC = ("numeric", "real", "integer")
 # Java's SimpleDateFormat, as strptime writes it. A run of a letter that is not here means what one does.
@@ -35,50 +40,96 @@ class Attribute(NamedTuple):
     details: list[str]  # the nominal values, or the date's format
 
 
+class _Rows(NamedTuple):
+    columns: list[pa.ChunkedArray]
+    numbers: np.ndarray  # in the file, from 1
+    weights: np.ndarray
+
+
 def is_arff(text: str) -> bool:
-    return re.match(r"(?i)(?:\s|%[^\r\n]*+)*+@relation\b", text) is not None
+    return re.match(r"(?i)(?:\s|%.*+)*+@relation\b", text) is not None
 
 
 def read_arff(text: str, missing: Collection[str]) -> RawTable:
-    lines = _lines(text)
+    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").values
+    attributes, start = _header(lines)
+    check_table(len(lines), len(attributes), len(text))
+    body, numbers = lines[start:], np.arange(start, len(lines)) + 1
+    if ", " in text:
+        body = pc.if_else(matches(body, "['\"]"), body, pc.replace_substring(body, ", ", ","))
+    is_csv = matches(body, _CSV_ROW)
+    parts = [
+        _csv_rows(body.filter(is_csv), numbers[is_csv], len(attributes)),
+        _other_rows(body.filter(~is_csv), numbers[~is_csv], attributes),
+    ]
+    rows = _merged([part for part in parts if len(part.numbers)])
+    names = unique_names([attribute.name for attribute in attributes])
+    columns = {
+        name: _column(attribute, cells.combine_chunks(), rows.numbers, missing)
+        for name, attribute, cells in zip(names, attributes, rows.columns, strict=True)
+    }
+    return RawTable(
+        columns, rows.numbers, "ARFF", weights=None if (rows.weights == 1).all() else rows.weights
+    )
+
+
+def _header(lines: pa.Array) -> tuple[list[Attribute], int]:
+    """The attributes, and how many lines come before the data."""
     attributes = []
-    for number, (keyword, *rest) in lines:
+    for number, line in enumerate(lines, 1):
+        keyword, *rest = _tokens(line.as_py()) or [""]
         if keyword.lower() == "@data":
-            break
+            return attributes, number
         if keyword.lower() == "@attribute":
             attributes.append(_attribute(number, rest))
-    check_table(text.count("\n"), len(attributes), len(text))
+    return attributes, len(lines)
 
+
+def _csv_rows(lines: pa.Array, numbers: np.ndarray, width: int) -> _Rows:
+    if not len(lines):
+        return _Rows([], numbers, np.ones(0))
+    text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), pa.scalar("\n", lines.type))
+    grid = parse(text[0].as_buffer().to_pybytes().replace(b"'", b'"'), ",", max(width, 1), "ARFF")
+    first = (grid.widths != width).argmax()
+    _check_width(numbers[first], len(_tokens(lines[first].as_py())), width)
+    return _Rows(grid.columns, numbers, np.ones(len(numbers)))
+
+
+def _other_rows(lines: pa.Array, numbers: np.ndarray, attributes: list[Attribute]) -> _Rows:
     # What a sparse row leaves out is zero: for a nominal attribute, its first value.
     zeros = [
         {"numeric": "0", "nominal": (*details, "?")[0]}.get(kind, "?") for _, kind, details in attributes
     ]
-    numbers, rows, weights = [], [], []
-    for number, tokens in lines:
-        has_weight = len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}"
-        weights.append(_weight(number, tokens[-2]) if has_weight else 1.0)
-        rows.append(_row(number, tokens[:-3] if has_weight else tokens, zeros))
-        numbers.append(number)
-    if not rows:
+    kept, rows, weights = [], [], []
+    for number, line in zip(numbers.tolist(), lines.to_pylist(), strict=True):
+        if tokens := _tokens(line):
+            has_weight = len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}"
+            weights.append(_weight(number, tokens[-2]) if has_weight else 1.0)
+            rows.append(_row(number, tokens[:-3] if has_weight else tokens, zeros))
+            kept.append(number)
+    columns = [pa.chunked_array([cells], pa.string()) for cells in zip(*rows, strict=True)]
+    return _Rows(columns, np.array(kept), np.array(weights))
+
+
+def _merged(parts: list[_Rows]) -> _Rows:
+    """All the rows, in the file's order."""
+    if not parts:
         raise ValueError("The ARFF file has no rows after @data.")
-    names = unique_names([attribute.name for attribute in attributes])
-    columns = {
-        name: _column(attribute, pa.array(cells, pa.string()), numbers, missing)
-        for name, attribute, cells in zip(names, attributes, zip(*rows, strict=True), strict=True)
-    }
-    return RawTable(
-        columns, np.array(numbers), "ARFF", weights=np.array(weights) if set(weights) != {1} else None
+    if len(parts) == 1:
+        return parts[0]
+    columns, numbers, weights = zip(*parts, strict=True)
+    order = np.argsort(np.concatenate(numbers))
+    return _Rows(
+        [pa.chunked_array(a.chunks + b.chunks).take(order) for a, b in zip(*columns, strict=True)],
+        np.concatenate(numbers)[order],
+        np.concatenate(weights)[order],
     )
 
 
-def _lines(text: str) -> Iterator[tuple[int, list[str]]]:
-    """The number and the tokens of each line that has any. Quotes are still on."""
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        tokens = _TOKEN.findall(line)
-        if tokens and tokens[-1][0] == "%":
-            tokens.pop()
-        if tokens:
-            yield number, tokens
+def _tokens(line: str) -> list[str]:
+    """Without a comment. Quotes are still on."""
+    tokens = _TOKEN.findall(line)
+    return tokens[:-1] if tokens and tokens[-1][0] == "%" else tokens
 
 
 def _unquote(token: str) -> str:
@@ -88,7 +139,7 @@ def _unquote(token: str) -> str:
 
 
 def _attribute(number: int, tokens: list[str]) -> Attribute:
-    name, kind, *details = map(_unquote, [*tokens, "?", "?"][: max(2, len(tokens))])
+    name, kind, *details = map(_unquote, tokens + ["?"] * (2 - len(tokens)))
     if kind == "{" and details[-1:] == ["}"]:
         return Attribute(name, "nominal", details[:-1])
     kind = kind.lower().partition("[")[0]  # a range may follow, which Weka ignores
@@ -106,15 +157,19 @@ def _weight(number: int, token: str) -> float:
     return float(token)
 
 
+def _check_width(number: int, cells: int, attributes: int) -> None:
+    if cells != attributes:
+        raise ValueError(
+            f"Row {number} has {cells} cells, and the file declares {attributes} attributes. "
+            "ARFF writes a gap as ?, and puts quotes around a cell with spaces."
+        )
+
+
 def _row(number: int, tokens: list[str], zeros: list[str]) -> list[str]:
     if "'" in tokens or '"' in tokens:
         raise ValueError(f"Row {number} opens a quotation mark that is never closed.")
     if tokens[0] != "{":
-        if len(tokens) != len(zeros):
-            raise ValueError(
-                f"Row {number} has {len(tokens)} cells, and the file declares {len(zeros)} attributes. "
-                "ARFF writes a gap as ?, and puts quotes around a cell with spaces."
-            )
+        _check_width(number, len(tokens), len(zeros))
         return list(map(_unquote, tokens))
     row, positions = zeros.copy(), tokens[1:-1:2]
     if (
@@ -130,11 +185,12 @@ def _row(number: int, tokens: list[str], zeros: list[str]) -> list[str]:
     return row
 
 
-def _column(attribute: Attribute, cells: pa.Array, numbers: list[int], missing: Collection[str]) -> pa.Array:
+def _column(attribute: Attribute, cells: pa.Array, numbers: np.ndarray, missing: Collection[str]) -> pa.Array:
     name, kind, details = attribute
     if kind == "string":
         return cells.dictionary_encode()
-    given = pc.if_else(pc.is_in(cells, pa.array([*GAPS, *missing])), None, cells)
+    is_gap = pc.is_in(cells, pa.array([*GAPS, *missing]))
+    given = pc.if_else(is_gap, None, cells) if is_gap.true_count else cells
     if kind == "numeric":
         if (values := cast(given, "decimal-point")) is None:
             return cells  # so that the stray word is named only if the column is used
@@ -144,7 +200,7 @@ def _column(attribute: Attribute, cells: pa.Array, numbers: list[int], missing: 
     else:
         column = _dates(given, " ".join(details))
         fits = column.is_valid()
-    if (stray := pc.index(pc.or_(fits, given.is_null()), False).as_py()) >= 0:
+    if (stray := pc.index(pc.or_(fits, is_gap), False).as_py()) >= 0:
         declared = "one of its declared values" if kind == "nominal" else "a date in its declared format"
         raise ValueError(
             f"Row {numbers[stray]}, column {name!r}: {cells[stray].as_py()!r} is not {declared}."

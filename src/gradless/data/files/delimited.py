@@ -37,8 +37,6 @@ class Grid(NamedTuple):
 
 def split(text: str, delimiter: str | None) -> Grid:
     """`delimiter` is one character, a name from DELIMITERS, "space", "spaces", or None to detect it."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
     sample = _sample(text)
     names = {mark: name for name, mark in DELIMITERS.items()} | {" ": "space", "\\t": "tab"}
     delimiter = names.get(delimiter, delimiter) if delimiter else _detect(sample)
@@ -46,11 +44,10 @@ def split(text: str, delimiter: str | None) -> Grid:
         raise ValueError(f"--delimiter takes one character, 'tab' or 'space', not {delimiter!r}.")
     form = f"{delimiter}-separated text"
     regular, mark = _regular(sample, delimiter)
-    csv.field_size_limit(2**31 - 1)
-    widths = Counter(len(row) for row in csv.reader(regular.split("\n"), delimiter=mark))
+    widths = Counter(map(len, _rows(regular.split("\n"), mark)))
     width = max(widths, key=lambda cells: (widths[cells], cells))
     check_table(text.count("\n"), width, len(text))
-    grid = _parse(_regular(text, delimiter)[0].encode(), mark, width, form)
+    grid = parse(_regular(text, delimiter)[0].encode(), mark, width, form)
     if delimiter in _ALIGNED and "  " in sample and (grid.widths != width).any():
         return _by_position(text) or grid
     return grid
@@ -146,11 +143,20 @@ def _abridged(lines: str) -> str:
     return "\n".join(line[:_SAMPLE_LETTERS] for line in lines.split("\n"))
 
 
-def _parse(data: bytes, mark: str, width: int, form: str) -> Grid:
+def _rows(lines: list[str], mark: str) -> list[list[str]]:
+    limit = csv.field_size_limit(2**31 - 1)  # which is one setting for the whole process
+    try:
+        return list(csv.reader(lines, delimiter=mark))
+    finally:
+        csv.field_size_limit(limit)
+
+
+def parse(data: bytes, mark: str, width: int, form: str) -> Grid:
+    """Standard CSV in UTF-8, most of whose rows have `width` cells."""
     odd: dict[int, list[str]] = {}
 
     def set_aside(row: pa.csv.InvalidRow) -> str:
-        odd[row.number - 1] = next(csv.reader([row.text], delimiter=mark))
+        odd[row.number - 1] = _rows([row.text], mark)[0]
         return "skip"
 
     names = [str(position) for position in range(width)]
@@ -196,15 +202,16 @@ def _put_back(grid: Grid, odd: dict[int, list[str]]) -> Grid:
     order = np.argsort(np.argsort(is_odd, kind="stable"))
     columns = []
     for position in range(max(len(grid.columns), len(extra.columns))):
-        chunks: list[pa.Array] = []
-        for part in (grid, extra):
-            chunks += (
-                part.columns[position].chunks
-                if position < len(part.columns)
-                else [pa.repeat("", len(part.widths))]
-            )
+        chunks = [*_chunks(grid, position), *_chunks(extra, position)]
         columns.append(pa.chunked_array(chunks).take(order))
     return Grid(columns, np.concatenate([grid.widths, extra.widths])[order], grid.form)
+
+
+def _chunks(grid: Grid, position: int) -> list[pa.Array]:
+    """A column's cells, which are empty if it lies beyond the grid."""
+    return (
+        grid.columns[position].chunks if position < len(grid.columns) else [pa.repeat("", len(grid.widths))]
+    )
 
 
 def _column(rows: Sequence[Sequence[str]], position: int) -> pa.ChunkedArray:

@@ -28,17 +28,7 @@ from gradless.data.meaning.typed import from_pandas, spell
 from gradless.data.writing import PathLike
 
 # The list stays short: with Windows-1250, Windows-1251 or Big5 on it, more files in these are misread.
-_UNICODE = (
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "utf-32-le",
-    "utf-32-be",
-)
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 _EAST_ASIAN = ("gb18030", "cp932", "cp949")
 _OTHER_ARCHIVES = (
     *(b"BZh%d1AY" % level for level in range(1, 10)),
@@ -90,18 +80,19 @@ def open_table(
         from gradless.data.files.parquet import read_parquet
 
         return read_parquet(data)
-    layout = options.header, options.skip_rows, expected or Expected()
+    expected = expected or Expected()
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from gradless.data.files.workbook import read_workbook
 
-        return find_table(read_workbook(data, options.sheet), *layout)
+        return find_table(read_workbook(data, options.sheet), options.header, options.skip_rows, expected)
     text, encoding = _decode(data, options.encoding)
     del data
-    table = (
-        read_arff(text, options.missing)
-        if is_arff(text)
-        else find_table(split(text, options.delimiter), *layout)
-    )
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if is_arff(text):
+        table = read_arff(text, options.missing)
+    else:
+        table = find_table(split(text, options.delimiter), options.header, options.skip_rows, expected)
     if encoding in _EAST_ASIAN and not options.encoding:
         table.notes.insert(0, f"The text is read as {encoding}. --encoding names another, such as cp1252.")
     return table
@@ -135,11 +126,12 @@ def _gunzip(data: bytes) -> bytes:
 
 def _detect(data: bytes) -> str | None:
     # chardet scores the start as prose, in which a table's digits and marks make "Höhe" look Japanese.
-    start = re.sub(rb"(?<![\x80-\xff])[ -@]", b"_", data[:20_000])
+    # None of its options prevents that, and no language is fond of the bar that takes their place.
+    start = re.sub(rb"(?<![\x80-\xff])[ -@]", b"|", data[:20_000])
     return chardet.detect(
-        start if data.isascii() else start + memoryview(data)[20_000:],  # more ASCII would tell it nothing
+        start + memoryview(data)[20_000:],
         max_bytes=max(1, len(data)),
-        include_encodings=(*_UNICODE, "cp1252", *_EAST_ASIAN),
+        include_encodings=("ascii", *_UNICODE, "cp1252", *_EAST_ASIAN),
         no_match_encoding=None,
         compat_names=False,
     )["encoding"]

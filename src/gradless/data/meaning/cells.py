@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -28,6 +28,7 @@ from gradless.data.meaning.styles import (
     is_value,
     matches,
 )
+from gradless.data.meaning.typed import Values
 
 BLANKS = ("", "?")
 GAPS = (*BLANKS, "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "\\N")
@@ -55,7 +56,11 @@ def name_key(name: str) -> str:
 
 @dataclass
 class Cells:
-    """One column. `rows` names each cell's row in messages, and `missing` adds words for a gap."""
+    """One column. `rows` names each cell's row in messages, and `missing` adds words for a gap.
+
+    Its values come the quickest way that works: from the source's own types (`_given`), by Arrow's cast of
+    bare numbers and ISO dates (`_cast_as_is`, `_cast_tidied`), or by the patterns of styles.py.
+    """
 
     name: Any
     raw: pa.Array | pa.ChunkedArray  # text, or one of the forms in typed.py
@@ -70,6 +75,11 @@ class Cells:
     def text(self) -> pa.Array:
         """The cells as they are written, without surrounding spaces."""
         return _trim(typed.text_of(self.raw))
+
+    @cached_property
+    def _head(self) -> pa.Array:
+        """The first rows' text, which settles most questions."""
+        return _trim(typed.text_of(self.raw[:200]))
 
     @cached_property
     def _coded(self) -> pa.DictionaryArray:
@@ -87,11 +97,18 @@ class Cells:
         position = int(position)
         return f"Row {self.rows[position]}, column {self.name!r}: {self.text[position].as_py()[:60]!r}"
 
-    def words(self, *, labels: bool = False) -> pd.Series:
+    def words(self) -> pd.Series:
+        """As `labels`, but short codes such as the genotypes Aa and aa may differ by case alone."""
+        return self._categories(lambda word: loosely(word) if len(word) > 2 or word.lower() == "no" else word)
+
+    @cached_property
+    def labels(self) -> pd.Series:
         """Categories, each in its commonest spelling. Only blanks, ? and `missing` words are gaps."""
+        return self._categories(loosely)
+
+    def _categories(self, key_of: Callable[[str], str]) -> pd.Series:
         words, codes = self._distinct.to_pylist(), self._coded.indices.to_numpy()
-        # Among features, short codes such as the genotypes Aa and aa differ by case alone.
-        keys = [loosely(word) if labels or len(word) > 2 or word.lower() == "no" else word for word in words]
+        keys = list(map(key_of, words))
         spelling: dict[str, str] = {}
         for code in np.argsort(-np.bincount(codes, minlength=len(words)), kind="stable").tolist():
             spelling.setdefault(keys[code], words[code])
@@ -100,8 +117,8 @@ class Cells:
         return pd.Series(pd.Categorical.from_codes(recode[codes], levels), name=self.name)
 
     def has_at_most(self, count: int) -> bool:
-        """Whether there are so few distinct values. The first rows usually settle it."""
-        if len(self.text[:200].filter(~self.gaps[:200]).unique()) > count:
+        """Whether there are so few distinct values."""
+        if len(self._head.filter(~self.gaps[:200]).unique()) > count:
             return False
         return bool((~Cells(self.name, self._distinct, (), self.missing).gaps).sum() <= count)
 
@@ -111,7 +128,7 @@ class Cells:
 
     def is_padded_code(self) -> bool:
         """Whether the cells are whole numbers of which some, like 007, would lose their zeros."""
-        if self.is_typed or not (matches(self.text[:200], r"^\d+$") | self.gaps[:200]).all():
+        if self.is_typed or not (matches(self._head, r"^\d+$") | self.gaps[:200]).all():
             return False
         padded = matches(self._distinct, r"^0\d+$").any()
         return bool(padded and (matches(self.text, r"^\d+$") | self.gaps).all())
@@ -127,43 +144,49 @@ class Cells:
     @cached_property
     def gaps(self) -> np.ndarray:
         """The cells that are gaps, if this column holds values."""
-        return self.among(_NUMBER_GAPS) if self._untouched is None else np.isnan(self._untouched[1])
+        return np.isnan(self._cast_as_is.numbers) if self._cast_as_is else self.among(_NUMBER_GAPS)
 
     @cached_property
     def is_typed(self) -> bool:
         """Whether the source itself gave every value, so that no text has to be read."""
-        if self._typed is None:
+        if self._given is None:
             return False
-        return not pa.types.is_struct(self.raw.type) or bool(self.gaps[np.isnan(self._typed[1])].all())
+        return not self._may_mix or bool(self.gaps[np.isnan(self._given.numbers)].all())
+
+    @property
+    def _may_mix(self) -> bool:
+        """Whether values may stand among text, as in a workbook."""
+        return bool(pa.types.is_struct(self.raw.type))
 
     @cached_property
-    def _typed(self) -> tuple[str, np.ndarray] | None:
+    def _given(self) -> Values | None:
         return typed.values_of(self.raw)
 
     @cached_property
-    def _untouched(self) -> tuple[str, np.ndarray] | None:
-        """The style and the values, if the cells need no tidying at all: the usual case, and the fastest."""
-        if self.missing or pa.types.is_struct(self.raw.type):
+    def _cast_as_is(self) -> Values | None:
+        """The values, if the cells need no tidying at all: the usual case, and the fastest."""
+        if self.missing or (self._may_mix and (not self._given or np.isnan(self._given.numbers).any())):
             return None
-        return _try_casts(self.raw) if self.raw.type == pa.string() else self._typed
+        return _try_casts(self.raw) if self.raw.type == pa.string() else self._given
 
     @cached_property
-    def _bare(self) -> tuple[str, np.ndarray] | None:
-        """The same, if spaces and gaps are all that stand in the way."""
-        if self._untouched:
-            return self._untouched
-        if self._typed:
-            return (self._typed[0], np.where(self.gaps, np.nan, self._typed[1])) if self.is_typed else None
-        return _try_casts(pc.if_else(self.gaps, None, self.text))
+    def _cast_tidied(self) -> Values | None:
+        """The values, if no more than spaces and gaps stand in the way."""
+        if self._cast_as_is:
+            return self._cast_as_is
+        if not self._given:
+            return _try_casts(pc.if_else(self.gaps, None, self.text))
+        style, numbers = self._given
+        return Values(style, np.where(self.gaps, np.nan, numbers)) if self.is_typed else None
 
     @cached_property
     def styles(self) -> tuple[str, ...]:
         """The styles that fit best: none for a column of words, two if the cells do not tell them apart."""
         if pa.types.is_dictionary(self.raw.type):
             return ()  # the source declares categories
-        if self._bare is None:
+        if self._cast_tidied is None:
             return self._voted_styles() or self._styles_with_unit()
-        style, values = self._bare
+        style, values = self._cast_tidied
         if self._are_long_codes(values) or (self.gaps.all() and not self.among(GAPS).all()):
             return ()
         if self.is_typed:
@@ -187,9 +210,7 @@ class Cells:
             marked = text.filter(pc.and_(pc.match_substring(text, mark), ~self.gaps[: len(text)]))
             return len(marked) > 0 and not matches(marked, r"^[-+]?[1-9]\d?\d?[.,]\d\d\d$").all()
 
-        if shows(_trim(typed.text_of(self.raw[:200]))):  # the first rows usually settle it
-            return True
-        return (mark == "," or self._has_points) and shows(self.text)
+        return shows(self._head) or ((mark == "," or self._has_points) and shows(self.text))
 
     @cached_property
     def _has_points(self) -> bool:
@@ -197,14 +218,14 @@ class Cells:
 
     def _voted_styles(self) -> tuple[str, ...]:
         """The styles that most cells fit, unless so many fit none that the column holds words."""
-        is_text = np.isnan(self._typed[1]) if self._typed else np.ones(len(self.raw), bool)
+        is_text = np.isnan(self._given.numbers) if self._given else np.ones(len(self.raw), bool)
         text = self.text.filter(~self.gaps & is_text)
-        if not self._typed and not is_value(text[:: len(text) // 2000 + 1], PATTERNS).any():
+        if not self._given and not is_value(text[:: len(text) // 2000 + 1], PATTERNS).any():
             return ()
         cells, counts = _tally(text)
         fits = {style: matches(cells, pattern) for style, pattern in PATTERNS.items()}
         votes = {style: counts[fit].sum() for style, fit in fits.items()}
-        family = family_of(self._typed[0] if self._typed else max(votes, key=votes.__getitem__))
+        family = family_of(self._given.style if self._given else max(votes, key=votes.__getitem__))
         fit = fits[family[0]] | fits[family[1]]
         typed_counts = _tally(self.text.filter(~is_text))[1]
         if _are_words(np.concatenate([counts[fit], typed_counts]), counts[~fit]):
@@ -214,10 +235,10 @@ class Cells:
 
     def _styles_with_unit(self) -> tuple[str, ...]:
         """The styles of numbers that all have one unit, such as 850 kg."""
-        first = pc.extract_regex(self.text.filter(~self.gaps)[:200], WITH_UNIT).drop_null()
-        if not len(first):
+        first = next(filter(None, map(WITH_UNIT.fullmatch, self._distinct[:200].to_pylist())), None)
+        if not first:
             return ()
-        unit = first.field("unit")[0].as_py()
+        unit = first["unit"]
         bare = self.without(unit)
         had_unit = pc.not_equal(bare.text, self.text).to_numpy(zero_copy_only=False) | self.among(["0"])
         if not (had_unit & is_value(bare.text, NUMBER_STYLES) | self.gaps).all() or bare.is_padded_code():
@@ -241,25 +262,25 @@ class Cells:
 
     def _convert(self, style: str) -> np.ndarray:
         """Values, with NaN wherever a cell does not fit the style."""
-        if self._bare and self._reads_alike(self._bare[0], style):
-            return self._bare[1]
+        if self._cast_tidied and self._reads_alike(self._cast_tidied.style, style):
+            return self._cast_tidied.numbers
         values = convert(self._distinct, style)[self._coded.indices.to_numpy()]
-        if self._typed and is_date(self._typed[0]) == is_date(style):
-            values = np.where(np.isnan(self._typed[1]), values, self._typed[1])
+        if self._given and is_date(self._given.style) == is_date(style):
+            values = np.where(np.isnan(self._given.numbers), values, self._given.numbers)
         return np.where(self.gaps, np.nan, values)
 
-    def _reads_alike(self, bare: str, style: str) -> bool:
-        if self.is_typed or is_date(bare):
-            return is_date(bare) == is_date(style)
-        if bare == "decimal-point" and style in ("decimal-comma", "duration"):
+    def _reads_alike(self, found: str, style: str) -> bool:
+        if self.is_typed or is_date(found):
+            return is_date(found) == is_date(style)
+        if found == "decimal-point" and style in ("decimal-comma", "duration"):
             return style == "duration" or not self._has_points
-        return bare == style
+        return found == style
 
     def parse(self, style: str) -> np.ndarray:
         """Return float64 values with NaN for gaps. Dates are seconds since 1970 in UTC, and times seconds."""
         style, _, unit = style.partition(" ")
         values = self.without(unit)._convert(style)
-        if not self._bare:
+        if not self._cast_tidied:
             self._refuse_mixed_percentages(values)
         stray = np.flatnonzero(~np.isfinite(values) & ~self.gaps)
         if len(stray):
@@ -289,9 +310,11 @@ def _tally(text: pa.Array) -> tuple[pa.Array, np.ndarray]:
     return tally.field("values"), tally.field("counts").to_numpy()
 
 
-def _try_casts(cells: pa.Array | pa.ChunkedArray) -> tuple[str, np.ndarray] | None:
-    casts = ((style, cast(cells, style)) for style in (*NUMBER_STYLES, EITHER_ORDER))
-    return next(((style, values) for style, values in casts if values is not None), None)
+def _try_casts(cells: pa.Array | pa.ChunkedArray) -> Values | None:
+    for style in (*NUMBER_STYLES, EITHER_ORDER):
+        if (numbers := cast(cells, style)) is not None:
+            return Values(style, numbers)
+    return None
 
 
 def _are_words(numbers: np.ndarray, words: np.ndarray) -> bool:

@@ -13,6 +13,7 @@ from gradless.data.meaning.styles import DATE_STYLES, EITHER_ORDER, NUMBER_STYLE
 from gradless.data.meaning.typed import spell
 
 MAX_CATEGORIES = 10_000
+_GAPS = frozenset(GAPS)
 
 
 class DataWarning(UserWarning):
@@ -76,7 +77,7 @@ def _parse(cells: Cells, style: str) -> np.ndarray:
 def _words(column: pd.Series | pd.Categorical) -> tuple[np.ndarray, list[str]]:
     """Each row's index into a list of spellings, in which "" is a gap."""
     codes, values = pd.factorize(column)
-    words = ["" if word in GAPS else word for word in map(spell, values.tolist())]
+    words = ["" if word in _GAPS else word for word in map(spell, values.tolist())]
     return np.where(codes < 0, len(words), codes), [*words, ""]
 
 
@@ -107,10 +108,12 @@ def levels_of(name: Any, counts: pd.Series, forced: bool) -> tuple[str, ...]:
 def codes_of(name: Any, column: pd.Series, levels: tuple[str, ...]) -> np.ndarray:
     """Each row's level, or -1. A spelling that is no level may match one loosely."""
     rows, words = _words(column)
-    index = {loosely(level): code for code, level in reversed(list(enumerate(levels)))}
-    exact = {level: code for code, level in enumerate(levels)}
-    codes = np.array([exact[word] if word in exact else index.get(loosely(word), -1) for word in words])
-    unseen = ((codes < 0) & np.array([word != "" for word in words]))[rows]
+    known = {level: code for code, level in enumerate(levels)}
+    if others := set(words).difference(known, [""]):
+        loose = {loosely(level): code for code, level in reversed(list(enumerate(levels)))}
+        known |= {word: loose.get(loosely(word), -1) for word in others}
+    codes = np.array([known.get(word, -1) for word in words])
+    unseen = ((codes < 0) & (np.array(words, object) != ""))[rows]
     if unseen.any():
         warnings.warn(
             f"Column {name!r}: {unseen.sum():,} of {len(rows):,} rows hold a category that the model has not "

@@ -29,12 +29,13 @@ _CREDIBLE = {
 
 
 def is_whole(values: Any) -> bool:
-    return bool(np.all((values == np.round(values)) & (np.abs(values) < 2**63)))
+    numbers = np.asarray(values)
+    return all(((part == np.round(part)) & (np.abs(part) < 2**63)).all() for part in (numbers[:200], numbers))
 
 
 def is_identifier(name: Any, values: np.ndarray, target: np.ndarray | None) -> bool:
     """Whether numbers, with no gaps, name or count the rows. An integer `target` numbers the classes."""
-    if not is_whole(values[:200]) or not is_whole(values):
+    if not is_whole(values):
         return False
     words, step = words_of(name), _counting_step(values)
     has_classes = target is not None and target.dtype.kind != "f"

@@ -13,7 +13,7 @@ _PRESENT = ("1", "yes", "y", "true", "t", "present", "positive", "on", "x", "+")
 
 def label_words(reader: Reader, name: str) -> list[str]:
     """How a column says that a row lacks its label, and that it has it. Other words go in sorted order."""
-    words = sorted(reader.cells[name].words(labels=True).dropna().unique())
+    words = sorted(reader.cells[name].labels.dropna().unique())
     if len(words) != 2:
         raise ValueError(
             f"Each of several labels needs two values, such as 0 and 1, and column {name!r} has "
@@ -29,7 +29,7 @@ def read_labels(reader: Reader, targets: list[str], words: list[list[str]]) -> p
         codes = {loosely(absent): 0, loosely(present): 1}
         if loosely(absent) in _ABSENT and loosely(present) in _PRESENT:
             codes = dict.fromkeys(_ABSENT, 0) | dict.fromkeys(_PRESENT, 1)
-        cells = reader.cells[name].words(labels=True)
+        cells = reader.cells[name].labels
         columns[name] = np.array([codes.get(loosely(word), -1) for word in cells.cat.categories])[
             cells.cat.codes
         ]

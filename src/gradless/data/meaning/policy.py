@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from gradless.data.meaning.cells import GAPS
 from gradless.data.meaning.identifiers import is_free_text, is_identifier, is_named_identifier
@@ -64,12 +62,11 @@ def _flaw_of_words(name: Any, words: pd.Categorical) -> str | None:
         return CONSTANT
     if not is_free_text(counts.to_numpy()):
         return None
-    parts = pc.extract_regex(pa.array(counts.index[:1000].tolist(), pa.string()), WITH_UNIT)
-    measured = parts.drop_null()
-    units = measured.field("unit").filter(pc.not_equal(measured.field("space"), ""))
-    if len(units) >= 0.9 * len(parts) and 1 < len(units.unique()) <= 4:
+    matches = [WITH_UNIT.fullmatch(word) for word in counts.index[:1000].tolist()]
+    units = [match["unit"] for match in matches if match and match["space"]]
+    if len(units) >= 0.9 * len(matches) and 1 < len(set(units)) <= 4:
         raise ValueError(
-            f"Column {name!r} mixes units: {', '.join(units.unique().to_pylist())}. "
+            f"Column {name!r} mixes units: {', '.join(dict.fromkeys(units))}. "
             "Write all its cells in one, or drop the column."
         )
     return FREE_TEXT

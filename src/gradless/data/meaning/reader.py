@@ -24,6 +24,8 @@ from gradless.data.meaning.styles import (
 from gradless.data.wording import listing
 from gradless.data.writing import PathLike
 
+_TEXT = pd.Series(["text"]).dtype  # which depends on the release of pandas
+
 
 def read_table(path: PathLike, *, text: Collection[str] = (), **options: Any) -> pd.DataFrame:
     """Read delimited or aligned text, a workbook, Parquet or ARFF, as people really save them.
@@ -55,20 +57,20 @@ def read_table(path: PathLike, *, text: Collection[str] = (), **options: Any) ->
     return frame
 
 
-def _natural(reader: "Reader", name: str, as_text: bool) -> pd.Series:
+def _natural(reader: "Reader", name: str, as_text: bool) -> pd.Series | np.ndarray:
     """A column in the type that pandas has for it."""
     cells = reader.cells[name]
     if as_text or not cells.styles or cells.is_padded_code():
-        return cells.words().astype(pd.Series(["text"]).dtype)
-    values = reader.values(name)
-    if is_date(reader.styles[name]):
-        return pd.to_datetime(values.mul(1e6).round(), unit="us")
-    if reader.styles[name] in CLOCK_STYLES:
-        return pd.to_timedelta(values.mul(1e6).round(), unit="us")
+        words = cells.words().array
+        return pd.Series(pd.array(words.categories, _TEXT).take(words.codes, allow_fill=True), dtype=_TEXT)
+    values, style = reader.values(name).to_numpy(), reader.styles[name]
+    if is_date(style) or style in CLOCK_STYLES:
+        ticks = np.where(np.isnan(values), pd.NaT.value, np.round(values * 1e6)).astype(np.int64)
+        return ticks.view("datetime64[us]" if is_date(style) else "timedelta64[us]")
     if not is_whole(values):
         return values
-    is_long = values.abs().max() >= 2**53 and matches(cells.text, r"^-?\d+$").all()  # float64 rounds those
-    return pd.Series(cells.text.cast("int64")) if is_long else values.astype(np.int64)
+    is_long = np.abs(values).max() >= 2**53 and matches(cells.text, r"^-?\d+$").all()  # float64 rounds those
+    return np.asarray(cells.text.cast("int64")) if is_long else values.astype(np.int64)
 
 
 class Trained(NamedTuple):

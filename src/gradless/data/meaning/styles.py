@@ -32,8 +32,11 @@ _TIME_OF_DAY = (
     r"^(?P<hours>[01]?\d|2[0-4]):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?"
     r"\pZ?(?:(?P<am>[Aa]\.?[Mm]\.?)|(?P<pm>[Pp]\.?[Mm]\.?))?$"
 )
-# A number and the unit after it, such as 850 kg, 3.5m² or 20 km/h.
-WITH_UNIT = r"^[-+\x{2212}]?[\d.,]*\d(?P<space>\pZ?)(?P<unit>[\pL°℃][\pL°/²³·.]{0,11}[23]?)$"
+# A number and the unit after it, such as 850 kg, 3.5m² or 20 km/h. Arrow would be slow to compile it.
+WITH_UNIT = re.compile(
+    r"[-+\u2212]?[0-9.,]*[0-9](?P<space>\s?)(?P<unit>(?:[^\W\d_²³¼-¾]|[°℃])(?:[^\W\d_]|[°/·.]){0,11}[23]?)"
+)
+_SWAP_MARKS = bytes.maketrans(b",.", b".,")
 
 
 def _number_pattern(mark: str, grouping: str) -> str:
@@ -77,6 +80,9 @@ def family_of(style: str) -> tuple[str, str]:
 
 def is_value(text: pa.Array, styles: Iterable[str] = (*NUMBER_STYLES, *DATE_STYLES)) -> np.ndarray:
     """Mark the cells that fit any of the styles."""
+    has_digit = matches(text, r"\d")  # as every value has. The styles take far longer to compile.
+    if not has_digit.any():
+        return has_digit
     return matches(text, "|".join(re.sub(r"\?P<\w+>", "?:", PATTERNS[style]) for style in styles))
 
 
@@ -103,9 +109,7 @@ def cast(cells: pa.Array | pa.ChunkedArray, style: str) -> np.ndarray | None:
             zone = "UTC" if matches(part.drop_null()[:1], r":.*[-+Z]").any() else None
             return part.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6
         if style == "decimal-comma":
-            if pc.any(pc.match_substring(part, ".")).as_py():
-                raise pa.ArrowInvalid
-            part = pc.replace_substring(part, ",", ".")
+            part = _with_marks_swapped(part)
         return part.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
     try:
@@ -113,6 +117,14 @@ def cast(cells: pa.Array | pa.ChunkedArray, style: str) -> np.ndarray | None:
         return read(cells)
     except pa.ArrowInvalid:
         return None
+
+
+def _with_marks_swapped(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    if isinstance(text, pa.ChunkedArray):
+        return pa.chunked_array([_with_marks_swapped(chunk) for chunk in text.chunks], text.type)
+    validity, offsets, letters = text.buffers()
+    swapped = pa.py_buffer(letters.to_pybytes().translate(_SWAP_MARKS))
+    return pa.Array.from_buffers(text.type, len(text), [validity, offsets, swapped], offset=text.offset)
 
 
 def _read_numbers(text: pa.Array, style: str) -> np.ndarray:
@@ -143,7 +155,12 @@ def _read_clock(text: pa.Array, style: str) -> np.ndarray:
 def _read_dates(text: pa.Array, style: str) -> np.ndarray:
     order = r"\2/\1/" if style == "day-first" else r"\1/\2/"
     text = pc.replace_substring_regex(text, r"^(\d\d?)[-/.](\d\d?)[-/.]", order)
-    return seconds(pd.to_datetime(text.to_pandas(), format="mixed", utc=True, errors="coerce"))
+    dates = pd.to_datetime(text.to_pandas(), format="mixed", utc=True, errors="coerce")
+    # pandas puts a year of two digits within 50 years of today, so a file's meaning would move.
+    is_too_late = (dates.dt.year >= 2050) & ~matches(text, r"^[^:]*\d{4}")
+    if is_too_late.any():
+        dates = dates.mask(is_too_late, dates - pd.DateOffset(years=100))
+    return seconds(dates)
 
 
 def seconds(dates: pd.Series) -> np.ndarray:

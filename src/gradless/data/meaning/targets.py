@@ -66,7 +66,7 @@ def read_targets(reader: Reader, targets: list[str], task: str) -> Any:
     if task == "regression":
         columns = [reader.values(name) for name in targets]
         return columns[0] if len(columns) == 1 else pd.concat(columns, axis=1)
-    labels = reader.cells[targets[0]].words(labels=True)
+    labels = reader.cells[targets[0]].labels
     for word in labels.cat.categories.intersection(GAPS):
         reader.table.notes.append(
             f"{word!r} is read as a class. If it marks rows with no label, say --missing {word}."
@@ -87,7 +87,7 @@ def _has_quantity(reader: Reader, name: str) -> np.ndarray:
 
 
 def _has_class(reader: Reader, name: str, classes: Collection[str] | None) -> np.ndarray:
-    labels = reader.cells[name].words(labels=True)
+    labels = reader.cells[name].labels
     counts = labels.value_counts()
     gaps = [
         word
@@ -166,7 +166,7 @@ def _flaw(reader: Reader, name: str, task: str | None) -> str | None:
             return None
     if task == "regression":
         return "regression needs numbers, and it holds words"
-    counts = reader.cells[name].words(labels=True).value_counts().to_numpy()
+    counts = reader.cells[name].labels.value_counts().to_numpy()
     if len(counts) > max(_FEW, counts.sum() / 2) or (is_free_text(counts) and counts.max() == 1):
         return f"it is an identifier or free text ({len(counts):,} values in {counts.sum():,} rows)"
     if len(counts) > MAX_CLASSES:

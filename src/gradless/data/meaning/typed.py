@@ -5,11 +5,12 @@ values and text may mix, a struct with each cell's `text` and, if it has one, it
 """
 
 import datetime as dt
+import math
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from gradless.data.meaning.styles import DURATION, EITHER_ORDER, TIME_OF_DAY
 
 Array: TypeAlias = pa.Array | pa.ChunkedArray
 
+_FLOATS = (float, np.floating)
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _TYPES = (
     (str | bool | np.bool_, None),
@@ -30,12 +32,17 @@ _TYPES = (
 )
 
 
+class Values(NamedTuple):
+    style: str
+    numbers: np.ndarray  # float64, with NaN for a cell that has no value
+
+
 def spell(value: Any) -> str:
     """Write any cell as text, so that 1, 1.0 and " 1" are one category."""
     if isinstance(value, str):
         return value.strip()
-    if isinstance(value, float | np.floating) and value.is_integer():
-        return str(int(value))
+    if isinstance(value, _FLOATS) and not math.isnan(value):
+        return str(int(value) if value.is_integer() else value)
     return "" if pd.isna(value) is True else str(value).strip()
 
 
@@ -94,8 +101,8 @@ def with_text(cells: Array, text: pa.Array) -> Array:
     return pc.make_struct(text, pc.struct_field(cells, "value"), field_names=["text", "value"])
 
 
-def values_of(cells: Array) -> tuple[str, np.ndarray] | None:
-    """The style and the float64 values, with NaN for other cells. None if no cell has a value of its own."""
+def values_of(cells: Array) -> Values | None:
+    """None if no cell has a value of its own."""
     if pa.types.is_struct(cells.type):
         cells = pc.struct_field(cells, "value")
         if cells.null_count == len(cells):
@@ -107,15 +114,16 @@ def values_of(cells: Array) -> tuple[str, np.ndarray] | None:
         return _seconds(cells.cast(pa.timestamp("ms")) if pa.types.is_date(kind) else cells)
     elif not (pa.types.is_floating(kind) or pa.types.is_integer(kind)):
         return None
-    return "decimal-point", cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    return Values("decimal-point", cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
-def _seconds(cells: Array) -> tuple[str, np.ndarray]:
+def _seconds(cells: Array) -> Values:
     kind = cells.type
-    style = (
-        EITHER_ORDER if pa.types.is_timestamp(kind) else TIME_OF_DAY if pa.types.is_time(kind) else DURATION
-    )
+    if pa.types.is_timestamp(kind):
+        style = EITHER_ORDER
+    else:
+        style = TIME_OF_DAY if pa.types.is_time(kind) else DURATION
     ticks = cells.cast(pa.int32() if kind.bit_width == 32 else pa.int64()).fill_null(0).to_numpy()
     whole, rest = np.divmod(ticks, _TICKS_PER_SECOND[kind.unit])  # so that every unit rounds alike
     is_gap = cells.is_null().to_numpy(zero_copy_only=False)
-    return style, np.where(is_gap, np.nan, whole + rest / _TICKS_PER_SECOND[kind.unit])
+    return Values(style, np.where(is_gap, np.nan, whole + rest / _TICKS_PER_SECOND[kind.unit]))
