@@ -1,7 +1,7 @@
 """A step of a controller in compiled code. `Controller.act` is its plain twin."""
 
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,36 +37,38 @@ class Actor(NamedTuple):
 
 
 @inline
-def observe(actor: Actor, count: int, observation: Array, moments: Array, inputs: Signals) -> None:
-    """Write the normalised observation, and add it to the episode's moments."""
-    for i in range(count):
-        distance = observation[i] - actor.normaliser[0, i]
-        moments[0, i] += distance
-        moments[1, i] += distance * distance
-        scaled = distance * actor.normaliser[1, i]
-        scaled = scaled if scaled > -REACH else -REACH  # no NaN may reach the environment's actions
-        inputs[i] = scaled if scaled < REACH else REACH
+def normalised(distance: float, scale: float) -> float:
+    scaled = distance * scale
+    scaled = scaled if scaled > -REACH else -REACH  # no NaN may reach the environment's actions
+    return scaled if scaled < REACH else REACH
 
 
 @inline
-def decide(actor: Actor, n_quantities: int, n_choices: int, raw: Signals, memory: Signals) -> None:
+def decide(quantities: Any, choices: Any, raw: Signals, action: Array, memory: Signals) -> None:
     """Write the action and the next memory, from the network's outputs."""
-    numbers, first = actor.quantities, n_quantities
+    first = len(quantities)
     for k in range(first):
-        actor.action[k] = min(max(raw[k] * numbers[k, 0] + numbers[k, 1], numbers[k, 2]), numbers[k, 3])
-    for k in range(n_choices):
-        best = 0
-        for value in range(1, actor.choices[k, 0]):
-            best = value if raw[first + value] > raw[first + best] else best
-        actor.action[n_quantities + k] = actor.choices[k, 1] + best
-        first += actor.choices[k, 0]
+        scale, offset, low, high = quantities[k, 0], quantities[k, 1], quantities[k, 2], quantities[k, 3]
+        action[k] = min(max(raw[k] * scale + offset, low), high)
+    for k in range(len(choices)):
+        best, most = 0, raw[first]
+        for value in range(1, choices[k, 0]):
+            if raw[first + value] > most:
+                best, most = value, raw[first + value]
+        action[len(quantities) + k] = choices[k, 1] + best
+        first += choices[k, 0]
     for i in range(len(memory)):
         memory[i] = math.tanh(raw[first + i])
 
 
 @kernel
 def act(actor: Actor, observation: Array, weights: Signals, signals: Signals, moments: Array) -> None:
-    observe(actor, len(observation), observation, moments, signals)
+    """Write the action, and add the observation to the episode's moments."""
+    for i in range(len(observation)):
+        distance = observation[i] - actor.normaliser[0, i]
+        moments[0, i] += distance
+        moments[1, i] += distance * distance
+        signals[i] = normalised(distance, actor.normaliser[1, i])
     first = forward_row(actor.sizes, actor.activation, weights, signals)
     memory = signals[len(observation) : actor.sizes[0]]
-    decide(actor, len(actor.quantities), len(actor.choices), signals[first:], memory)
+    decide(actor.quantities, actor.choices, signals[first:], actor.action, memory)

@@ -1,5 +1,6 @@
 """What is asked of an environment, and what comes of it."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -55,13 +56,18 @@ class Episodes(NamedTuple):
         return self.rewards.sum(axis=1)
 
     def check(self, batch: Batch) -> None:
-        for row in np.flatnonzero(~np.isfinite(self.returns))[:1]:
+        # Of NumPy's sums, einsum is the quickest.
+        if math.isfinite(np.einsum("ij->", self.rewards)) and math.isfinite(np.einsum("ijk->", self.moments)):
+            return
+        if not (is_finite := np.isfinite(self.returns)).all():
+            row = np.argmin(is_finite)
             step = int(np.argmin(np.isfinite(self.rewards[row])))
             raise EpisodeError(
                 f"The environment gave a reward of {self.rewards[row, step]} at step {step + 1} of the "
                 f"episode with seed {batch.seeds[row]}. End such an episode with a finite penalty instead."
             )
-        for row, item in np.argwhere(~np.isfinite(self.moments[:, 1]))[:1]:
+        if not (is_finite := np.isfinite(self.moments[:, 1])).all():
+            row, item = np.argwhere(~is_finite)[0]
             raise EpisodeError(
                 f"The environment gave an observation whose number {item} is not finite, in the episode with "
                 f"seed {batch.seeds[row]}."

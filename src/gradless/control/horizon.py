@@ -18,9 +18,8 @@ class Horizon(NamedTuple):
     limit: int
     cut: int
     whole_steps: int
-    evidence: (
-        Array  # for each cut: running sums of the product of its ranks and the true ones, and of squares
-    )
+    # For each cut: running sums of the product of its ranks and the true ones, and of the squares of each.
+    evidence: Array
 
     @classmethod
     def of(cls, limit: int) -> Self:
@@ -31,21 +30,17 @@ class Horizon(NamedTuple):
 
     def returns(self, episodes: Episodes) -> Array:
         """Each episode's return, estimated where it was cut short."""
-        length = episodes.rewards.shape[1]
-        return (
-            episodes.returns if length == self.limit else self._estimates(episodes, length, episodes.is_cut)
-        )
+        if (length := episodes.rewards.shape[1]) == self.limit:
+            return episodes.returns
+        return self._estimates(episodes, length, episodes.is_cut)
 
     def updated(self, episodes: Episodes, returns: Array) -> Self:
         if episodes.rewards.shape[1] < self.limit:
-            return self if np.ptp(returns) else self._replace(cut=self.limit)
-        cuts, evidence, truth = (
-            [int(share * self.limit) for share in CUTS],
-            self.evidence / 2,
-            _ranks(returns),
-        )
+            return self if (returns != returns[0]).any() else self._replace(cut=self.limit)
+        cuts = [int(share * self.limit) for share in CUTS]
+        evidence, truth = self.evidence / 2, _ranks(returns)
         for row, cut in enumerate(cuts):
-            if cut >= SHORTEST and (is_longer := episodes.lengths > cut).sum() > 1:
+            if cut >= SHORTEST and np.count_nonzero(is_longer := episodes.lengths > cut) > 1:
                 ranks = _ranks(self._estimates(episodes, cut, is_longer))
                 evidence[row] += ranks @ truth, ranks @ ranks, truth @ truth
         chosen = self.limit
@@ -57,15 +52,15 @@ class Horizon(NamedTuple):
 
     def _estimates(self, episodes: Episodes, cut: int, is_cut: NDArray[np.bool_]) -> Array:
         """The rewards go on at their recent rate, so that a good start which leads nowhere gains little."""
-        rewards = episodes.rewards[:, :cut]
-        return rewards.sum(axis=1) + is_cut * (self.limit - cut) * np.einsum("ij,j", rewards, _window(cut))
+        so_far, rate = np.einsum("ij,kj->ki", episodes.rewards[:, :cut], _windows(cut))
+        return so_far + is_cut * (self.limit - cut) * rate
 
 
 @functools.cache
-def _window(length: int) -> Array:
-    """Weights for the mean of the last three quarters. Smooth ends cancel the rhythm of a gait."""
+def _windows(length: int) -> Array:
+    """Weights of the sum, and of the last three quarters' mean. Smooth ends cancel a gait's rhythm."""
     window = np.append(np.zeros(length // 4), np.hanning(length - length // 4 + 2)[1:-1])
-    return window / window.sum()
+    return np.array([np.ones(length), window / window.sum()])
 
 
 def _ranks(values: Array) -> Array:

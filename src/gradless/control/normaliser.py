@@ -1,10 +1,12 @@
 """The running mean and variance of the observations (Mania, Guy and Recht, 2018, section 3.2)."""
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gradless.compiling import kernel
 from gradless.control.episodes import Array, Episodes
 
 _NEAR = 2.0  # deviations between the mean and 0, about which centring sets in
@@ -22,20 +24,44 @@ class Normaliser(NamedTuple):
     def updated(self, episodes: Episodes, offset: Array) -> Self:
         """With episodes whose moments were taken about `offset`."""
         count = int(episodes.lengths.sum())
-        distance, square = episodes.moments.sum(axis=0) / count
         weight = self.weight * self.batches / (self.batches + 1) + count
-        share, shift = count / weight, offset + distance - self.mean
-        variance = (1 - share) * (self.variance + share * shift**2) + share * (square - distance**2)
-        return type(self)(self.mean + share * shift, np.maximum(variance, 0), weight, self.batches + 1)
+        mean, variance = self.mean.copy(), self.variance.copy()
+        _blend(mean, variance, episodes.moments, offset, count, count / weight)
+        return type(self)(mean, variance, weight, self.batches + 1)
 
     def offset_and_scale(self, is_mark: NDArray[np.bool_]) -> tuple[Array, Array]:
         """A number that often lies near 0 keeps that origin, which tends to mean upright or at rest.
 
         The marks of choices stay 0 or 1, or a rare one would outweigh all the rest.
         """
-        mean, deviation = self.mean, np.sqrt(self.variance)
-        is_constant = deviation < _CONSTANT * np.maximum(np.abs(mean), 1)
-        deviation[is_constant] = _CONSTANT
-        kept = mean / (1 + (mean / (_NEAR * deviation)) ** 4)
-        scale = 1 / np.where(is_mark | is_constant, 1.0, np.hypot(deviation, kept))
-        return np.where(is_mark, 0.0, mean - kept), scale
+        offset, scale = np.zeros(len(is_mark)), np.ones(len(is_mark))
+        _standardise(self.mean, self.variance, is_mark, offset, scale)
+        return offset, scale
+
+
+@kernel
+def _blend(mean: Array, variance: Array, moments: Array, offset: Array, count: int, share: float) -> None:
+    """Give `count` observations this share of the mean and the variance."""
+    for i in range(len(mean)):
+        distance = square = 0.0
+        for episode in range(len(moments)):
+            distance += moments[episode, 0, i]
+            square += moments[episode, 1, i]
+        distance, square = distance / count, square / count
+        shift = offset[i] + distance - mean[i]
+        blended = (1 - share) * (variance[i] + share * shift * shift) + share * (square - distance * distance)
+        mean[i] += share * shift
+        variance[i] = blended if blended > 0 else 0.0
+
+
+@kernel
+def _standardise(
+    mean: Array, variance: Array, is_mark: NDArray[np.bool_], offset: Array, scale: Array
+) -> None:
+    for i in range(len(mean)):
+        if not is_mark[i]:
+            deviation = math.sqrt(variance[i])
+            is_constant = deviation < _CONSTANT or deviation < _CONSTANT * abs(mean[i])
+            kept = mean[i] / (1 + (mean[i] / (_NEAR * (_CONSTANT if is_constant else deviation))) ** 4)
+            offset[i] = mean[i] - kept
+            scale[i] = 1.0 if is_constant else 1 / math.hypot(deviation, kept)

@@ -1,27 +1,20 @@
-"""A simulator written in Numba. Its episodes run wholly in compiled code, one on each vector lane."""
+"""A simulator written in Numba."""
 
-import functools
 import numbers
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import numba
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from gradless.compiling import address_of, inline, kernel, pointer
-from gradless.control.acting import Actor, decide, observe
 from gradless.control.episodes import Array, Batch, EpisodeError, Episodes, Player
+from gradless.control.on_lanes import on_lanes
 from gradless.control.policy import Policy
 from gradless.control.spaces import Spaces
 from gradless.model.parts import Part
-from gradless.network.activations import activate
-from gradless.network.lanes import LANES, fma, load, store
-from gradless.network.memory import Memory
+from gradless.network.lanes import LANES
 from gradless.search.limits import check_count
-
-Columns = NDArray[np.float32]  # one for each lane
 
 
 @dataclass(frozen=True)
@@ -66,21 +59,18 @@ class InSimulator(Player):
     width = LANES
 
     def __init__(self, simulator: Simulator, policy: Policy) -> None:
-        self._simulator, self._actor, network = simulator, Actor.of(policy), policy.network
-        counts = len(self._actor.quantities), len(self._actor.choices)
-        self._play = _compiled(simulator.step, policy.n_observed, network.layer_sizes, *counts)
-        memory = Memory()
-        self._scratch = [
-            memory.zeros(rows, LANES)[0] for rows in (network.n_weights, sum(network.layer_sizes))
-        ]
+        self._simulator, self._policy = simulator, policy
+        self._players: dict[int, Callable[[Batch, Array, Episodes], None]] = {}  # by the state's length
 
     def play(self, batch: Batch) -> Episodes:
-        episodes = Episodes.empty(batch)
-        self._actor.normaliser[:] = batch.offset, batch.scale
+        episodes, seeds = Episodes.empty(batch), batch.seeds.tolist()
         try:
-            seeds, rows = np.unique(batch.seeds, return_inverse=True)
-            states = np.array([self._first_state(seed) for seed in seeds])[rows]
-            self._play(self._actor, batch, states, episodes, *self._scratch)
+            distinct = {seed: row for row, seed in enumerate(dict.fromkeys(seeds))}
+            states = np.array([self._first_state(seed) for seed in distinct])
+            states = states.take([distinct[seed] for seed in seeds], axis=0)
+            if (n_state := states.shape[1]) not in self._players:
+                self._players[n_state] = on_lanes(self._simulator.step, self._policy, n_state)
+            self._players[n_state](batch, states, episodes)
         except Exception as error:
             raise EpisodeError(f"The simulator failed. {type(error).__name__}: {error}") from error
         return episodes
@@ -90,62 +80,3 @@ class InSimulator(Player):
         if state.ndim != 1 or len(state) < self._simulator.observed:
             raise ValueError(f"reset must return at least {self._simulator.observed} numbers, not {state}.")
         return state
-
-
-@functools.lru_cache(16)
-def _compiled(function: Any, observed: int, sizes: tuple[int, ...], n_quantities: int, n_choices: int) -> Any:
-    """The sizes are constants of the machine code, so that its loops are unrolled."""
-    options: Any = {"error_model": "numpy"} | getattr(function, "targetoptions", {}) | {"forceinline": True}
-    step: Any = numba.jit(getattr(function, "py_func", function), **options)
-    n_inputs, last_layer = sizes[0], sum(sizes[:-1])
-
-    @kernel
-    def play(
-        actor: Actor, batch: Batch, states: Array, episodes: Episodes, weights: Columns, signals: Columns
-    ) -> None:
-        for first in range(0, len(states), LANES):
-            count = running = min(LANES, len(states) - first)
-            np.random.seed(batch.seeds[first])  # noqa: NPY002 (Numba's own generator, which `step` may use)
-            for lane in range(count):
-                episodes.is_cut[first + lane] = True
-                for i in range(len(weights)):
-                    weights[i, lane] = batch.weights[first + lane, i]
-                for i in range(observed, n_inputs):
-                    signals[i, lane] = 0.0
-            for time in range(batch.horizon):
-                for row in range(first, first + count):
-                    if episodes.is_cut[row]:
-                        observe(actor, observed, states[row], episodes.moments[row], signals[:, row - first])
-                _forward(sizes, actor.activation, weights, signals)
-                for row in range(first, first + count):
-                    if episodes.is_cut[row]:
-                        column = signals[:, row - first]
-                        decide(actor, n_quantities, n_choices, column[last_layer:], column[observed:n_inputs])
-                        episodes.rewards[row, time], has_ended = step(states[row], actor.action)
-                        episodes.lengths[row] = time + 1
-                        if has_ended:
-                            episodes.is_cut[row] = False
-                            running -= 1
-                if not running:
-                    break
-
-    return play
-
-
-@inline
-def _forward(sizes: Any, activation: int, weights: Columns, signals: Columns) -> None:
-    """`forward_row`, with other weights and other inputs on each lane."""
-    weight_at, signal_at = pointer(address_of(weights), np.float32), pointer(address_of(signals), np.float32)
-    first = weight = 0
-    for layer in range(1, len(sizes)):
-        n_inputs = sizes[layer - 1]
-        for unit in range(sizes[layer]):
-            total = load(weight_at, (weight + n_inputs) * LANES)
-            for i in range(n_inputs):
-                total = fma(
-                    load(weight_at, (weight + i) * LANES), load(signal_at, (first + i) * LANES), total
-                )
-            total = activate(activation, total) if layer < len(sizes) - 1 else total
-            store(signal_at, (first + n_inputs + unit) * LANES, total)
-            weight += n_inputs + 1
-        first += n_inputs
