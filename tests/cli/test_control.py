@@ -60,3 +60,10 @@ def test_bad_input_is_named_and_nothing_is_written(run, line, message):
     code, _, err = run(line)
     assert (code, list(Path().iterdir())) == (2, [])
     assert message in err
+
+
+def test_every_count_may_be_written_with_an_exponent(run):
+    assert run("compare iris --methods random --folds 2e0 --max-evals 1e2 --json").json()["runs"] == 2
+    assert run("control CartPole-v1 --max-steps 1e2 --episodes 1e1 --json").json()["return"]["episodes"] == 10
+    for count in "1.5", "inf", "many":
+        assert f"'{count}' is not a whole number" in run(f"train iris --max-evals {count}").err

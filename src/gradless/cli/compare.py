@@ -45,14 +45,14 @@ def compare(
     score: Annotated[
         list[str] | None, flag("scikit-learn's scores, such as f1,roc_auc. The first is judged.", "A,B")
     ] = None,
-    folds: Annotated[int | None, flag("Folds of the cross-validation; 10 by default.", "K")] = None,
+    folds: Annotated[int | None, flag("Folds of the cross-validation; 10 by default.", "N")] = None,
     repeats: Annotated[
-        int | None, flag("Repeats on new folds or seeds: 1 on tables, 15 on functions, 5 on simulators.", "R")
+        int | None, flag("Repeats on new folds or seeds: 1 on tables, 15 on functions, 5 on simulators.", "N")
     ] = None,
     train_sizes: Annotated[
         str | None, flag("Shares of the training rows for learning curves, such as 0.1,0.3,1.", "A,B")
     ] = None,
-    max_steps: Annotated[float | None, flag("The budget of a run on a simulator, in its steps.", "N")] = None,
+    max_steps: Annotated[int | None, flag("The budget of a run on a simulator, in its steps.", "N")] = None,
     seed: Seed = 0,
     jobs: Jobs = 1,
     dask: Dask = None,

@@ -28,7 +28,7 @@ def control(
     output: Annotated[
         str | None, flag("The model file. By default a new file named after ENV.", "MODEL", "-o", "--output")
     ] = None,
-    max_steps: Annotated[float | None, flag("The budget in steps; 200,000 by default.", "N")] = None,
+    max_steps: Annotated[int | None, flag("The budget in steps; 200,000 by default.", "N")] = None,
     max_time: Annotated[float | None, flag("The budget in seconds.", "SECONDS")] = None,
     hidden: Annotated[
         str | None,
@@ -55,10 +55,8 @@ def control(
 
     Ctrl-C, SIGTERM or a failure of the environment stops the training and saves the controller so far.
     """
-    shapes, files = (
-        parse_hidden([hidden] if hidden else None),
-        [path for path in (output, checkpoint, plot) if path],
-    )
+    shapes = parse_hidden([hidden] if hidden else None)
+    files = [path for path in (output, checkpoint, plot) if path]
     if len(shapes) > 1:
         raise ValueError(f"--hidden takes one shape here, such as 16 or 16,8, not {hidden!r}.")
     if plot and Path(plot).suffix.lower() not in (".png", ".svg", ".pdf"):
@@ -86,9 +84,9 @@ def control(
     controller, failure = _train(parse_method(environment), _given(settings), signals)
     with on_stop_signals(lambda *_: None):  # saving goes on
         saved = controller and save_model(controller, output, re.sub(r"[^\w.-]+", "-", environment))
-    if controller and plot:
-        _draw(controller, plot)
     if controller:
+        if plot:
+            _draw(controller, plot)
         with reporting_beside(output):
             _report(controller, environment, saved, as_json)
     if failure and not signals:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from gradless.cli.values import parse_class_weight, parse_literal, parse_matrix
+from gradless.cli.values import parse_class_weight, parse_count, parse_literal, parse_matrix
 
 
 def expand(**groups: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -33,7 +33,9 @@ def expand(**groups: Callable[..., Any]) -> Callable[[Callable[..., Any]], Calla
 
 
 def flag(text: str, metavar: str | None = None, *names: str) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, show_default=False)
+    """The `metavar` N stands for a count."""
+    parser = parse_count if metavar == "N" else None
+    return typer.Option(*names, help=text, metavar=metavar, parser=parser, show_default=False)
 
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]

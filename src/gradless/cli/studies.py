@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from gradless.cli.console import note, print_json, print_rows
 from gradless.cli.options import flag
 
@@ -18,8 +16,8 @@ if TYPE_CHECKING:
     from gradless.studies import Study
 
 Out = Annotated[Path | None, flag("The folder for the runs and the report.", "DIR", "--out", "-o")]
-Seed = Annotated[int, typer.Option(help="Decides the folds and every run.", metavar="N")]
-Jobs = Annotated[int, typer.Option("--jobs", "-j", help="Cores to use; -1 for all.", metavar="J")]
+Seed = Annotated[int, flag("Decides the folds and every run; 0 by default.", "N")]
+Jobs = Annotated[int, flag("Cores to use; -1 for all, as reproduce does by default.", "N", "--jobs", "-j")]
 Dask = Annotated[str | None, flag("Run on the Dask cluster whose scheduler is here.", "ADDRESS")]
 
 _SECONDS_BETWEEN_LINES = 10
@@ -52,7 +50,7 @@ def study_progress(out: Path | None) -> Iterator[Callable[[int, int], None]]:
         with compile_notice(lambda: note("Compiling for this machine. This is done once, and is not timed.")):
             yield update
     except KeyboardInterrupt as error:
-        note("Interrupted." + " The same command goes on from the last finished run." * bool(out))
+        note("Interrupted. The same command goes on from the last finished run." if out else "Interrupted.")
         if not out and (study := getattr(error, "result", None)) and len(study.runs):
             note(repr(study))  # Nothing else is left of the finished runs.
         raise

@@ -4,8 +4,11 @@ import ast
 import re
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import typer
 
 
 def parse_literal(text: str) -> Any:
@@ -16,6 +19,16 @@ def parse_literal(text: str) -> Any:
         return words[text.lower()] if text.lower() in words else ast.literal_eval(text)
     except (ValueError, SyntaxError):
         return text
+
+
+def parse_count(text: str) -> int:
+    """A whole number, which may be written as 2e6."""
+    with suppress(ValueError):
+        return int(text)
+    with suppress(ValueError):
+        if float(text).is_integer():
+            return int(float(text))
+    raise typer.BadParameter(f"{text!r} is not a whole number, such as 500 or 2e6.")
 
 
 def parse_hidden(texts: Iterable[str] | None) -> list[tuple[int, ...]]:
