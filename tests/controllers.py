@@ -3,6 +3,7 @@
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 
+from gradless.control.converting import controller_of
 from gradless.control.policy import Policy
 from gradless.control.spaces import Spaces
 
@@ -33,7 +34,7 @@ def random_controller(case, **record):
     observation_space, action_space, *shape = CASES[case]
     policy, rng = Policy(Spaces.of(observation_space, action_space), *shape), np.random.default_rng(1)
     offset, scale = rng.normal(0, 0.3, policy.n_observed), rng.uniform(0.5, 1.5, policy.n_observed)
-    return policy.controller(policy.network.initial_weights(1), offset, scale, **record)
+    return controller_of(policy, policy.network.initial_weights(1), offset, scale, **record)
 
 
 def random_observations(case, count=60):

@@ -1,5 +1,6 @@
 """A Numba simulator's episodes are those of the same environment in Gymnasium."""
 
+import math
 from dataclasses import replace
 
 import numba
@@ -9,6 +10,7 @@ from environments import PENDULUM
 
 from gradless import Network, train_controller
 from gradless.control import EpisodeError, Simulator, evaluate_controller
+from gradless.control.trigonometry import with_our_trigonometry
 
 
 def test_it_scores_a_recurrent_controller_as_gymnasium_does():
@@ -43,6 +45,44 @@ def test_choices_early_ends_and_noise_are_repeatable_and_an_error_is_named():
         evaluate_controller(first, replace(walker, reset=lambda _: [2000]))
     with pytest.raises(EpisodeError, match="reset must return at least 1 numbers"):
         evaluate_controller(first, replace(walker, reset=lambda _: []))
+
+
+def turn(state, action):
+    """It needs its state whole, and reads it at a place that varies."""
+    state[0] = math.sin(state[0] + action[0]) + state[1 + int(abs(action[0]) * (len(state) - 2))]
+    return np.cos(state).sum() + state @ state, state[0] > 1.5
+
+
+@pytest.mark.parametrize("length", [3, 50])
+def test_a_short_or_a_long_state_is_stepped_as_in_python(length):
+    def reset(rng):
+        return rng.uniform(-1, 1, length)
+
+    simulator = Simulator(reset, turn, observed=2, actions=[(-1, 1)], max_episode_steps=6)
+    controller = train_controller(simulator, max_steps=300, hidden_layer_sizes=0, episodes=0, seed=0)
+    firsts = []
+    recorded = replace(simulator, reset=lambda rng: firsts.append(reset(rng)) or firsts[-1])
+    score, total = evaluate_controller(controller, recorded, episodes=70, seed=0), 0.0
+    for state in firsts:
+        for _ in range(6):
+            reward, has_ended = turn(state, controller.act(state[:2]))
+            total += reward
+            if has_ended:
+                break
+    assert score.mean == pytest.approx(total / 70, rel=1e-5)
+
+
+def test_a_step_gets_sines_and_cosines_that_are_right_to_the_last_digit():
+    def both(angle):
+        return math.sin(angle), np.cos(angle)
+
+    ours, rng = numba.njit(with_our_trigonometry(both)), np.random.default_rng(0)
+    angles = [*rng.normal(size=5000) * 10 ** rng.uniform(-9, 6, 5000), *np.arange(-9, 9) * np.pi / 4]
+    assert np.abs(np.array([ours(angle) for angle in angles]) - list(map(both, angles))).max() <= 2.3e-16
+    assert any(ours(angle) != both(angle) for angle in angles), "the library's own were called"
+    assert ours(0.0) == (0, 1)
+    assert np.abs(ours(1e300)).max() <= 1
+    assert np.isnan([ours(np.inf), ours(np.nan)]).all()
 
 
 def test_compiled_code_can_call_a_network():

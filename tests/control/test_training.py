@@ -1,5 +1,6 @@
 """Training learns, within its budget, and gives one result for one seed."""
 
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -190,3 +191,9 @@ def test_a_controller_is_not_evaluated_where_it_does_not_fit():
 def test_an_episode_with_no_end_is_cut_with_a_warning():
     with pytest.warns(RuntimeWarning, match="cut at 10,000 steps"):
         train_controller(Drift(), max_steps=100, episodes=1)
+
+
+def test_a_worker_imports_only_what_an_episode_needs():
+    code = "import sys, gradless.control.spreading; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not {"pandas", "scipy.optimize", "gradless.methods"} & set(loaded.split())

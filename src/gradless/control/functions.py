@@ -13,7 +13,7 @@ import numpy as np
 from gradless.control import defaults
 from gradless.control.budget import Budget
 from gradless.control.checkpoint import Checkpoint
-from gradless.control.policy import Policy
+from gradless.control.converting import policy_of
 from gradless.control.scoring import score
 from gradless.control.spreading import playing
 from gradless.control.tasks import opened
@@ -133,7 +133,7 @@ def evaluate_controller(
     """The mean return of fresh episodes, with a 95% interval. The parameters are `train_controller`'s."""
     if not isinstance(controller, Controller):
         raise TypeError(f"Only a controller can be evaluated in an environment, not {controller!r}.")
-    episodes, policy = check_count("episodes", episodes), Policy.of(controller)
+    episodes, policy = check_count("episodes", episodes), policy_of(controller)
     with opened(environment, max_episode_steps) as task:
         policy.spaces.check_fit(task.spaces, task.name)
         with playing(task, policy, n_jobs, timeout) as player:

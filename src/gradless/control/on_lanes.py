@@ -108,7 +108,8 @@ def _compiled(function: Any, constants: _Constants) -> Any:
 
 def _advancing(function: Any, constants: _Constants) -> Any:
     """The routine that takes a step in each running episode, and returns how many still run."""
-    options: Any = {"error_model": "numpy"} | getattr(function, "targetoptions", {}) | {"forceinline": True}
+    options: Any = {"error_model": "numpy"} | getattr(function, "targetoptions", {})
+    options |= {"forceinline": True, "_nrt": True}  # unlike our own kernels, it may make arrays
     step: Any = numba.jit(with_our_trigonometry(getattr(function, "py_func", function)), **options)
     quantities = np.array(constants.quantities, np.float64).reshape(-1, 4)
     choices = np.array(constants.choices, np.int64).reshape(-1, 2)

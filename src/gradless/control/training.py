@@ -8,6 +8,7 @@ import numpy as np
 
 from gradless.control import survival
 from gradless.control.budget import Budget, WithinBudget
+from gradless.control.converting import controller_of
 from gradless.control.defaults import space_of
 from gradless.control.episodes import Array, Batch, Player
 from gradless.control.horizon import Horizon
@@ -122,7 +123,7 @@ class Training:
             "stop_reason": self.stop_reason,
             "history": np.array(history, HISTORY),
         }
-        return self.policy.controller(state.weights, state.offset, state.scale, **record)
+        return controller_of(self.policy, state.weights, state.offset, state.scale, **record)
 
     @property
     def _spent(self) -> float:

@@ -1,7 +1,7 @@
 """A sine and a cosine in plain arithmetic, for a simulator's step.
 
 The C library's take most of a mechanical step's time, and a loop that calls them cannot run on vector lanes.
-These are within 2e-16 of them up to 1e7 radians, and beyond that within the rounding of the angle itself.
+These are within 3e-16 of them up to 1e7 radians, and beyond that within the rounding of the angle itself.
 """
 
 import math

@@ -1,5 +1,6 @@
 """A controller: a model whose rows are the steps of an episode, and which may remember the earlier ones."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -64,9 +65,10 @@ class Controller(Model):
     def act(self, observation: Any) -> Any:
         """The action, in the form that the environment takes. A NaN counts as that number's mean."""
         scaler, values = self.encoder.scaler, flatten(self.observations, observation)
-        scaled = (np.where(np.isnan(values), scaler.fill, values) - scaler.offset) * scaler.scale
-        raw = self._step(np.minimum(np.maximum(scaled, scaler.lower), scaler.upper), self._memory)
-        return assemble(self.actions, self.head.outputs(raw[None])[0])
+        if math.isnan(sum(values.tolist())):  # quicker than any of NumPy's tests
+            values = np.where(np.isnan(values), scaler.fill, values)
+        inputs = np.minimum(np.maximum((values - scaler.offset) * scaler.scale, scaler.lower), scaler.upper)
+        return assemble(self.actions, self.head.of_one_step(self._step(inputs, self._memory)))
 
     def raw_outputs(self, X: Table) -> np.ndarray:
         """For the flat observations of one episode, in order. The memory of `act` is left alone."""
@@ -77,6 +79,8 @@ class Controller(Model):
         return np.array(rows, np.float64).reshape(-1, self.head.n_outputs)
 
     def _step(self, inputs: np.ndarray, memory: np.ndarray) -> np.ndarray:
+        if not len(memory):
+            return forward(self._layers, self.activation, inputs.astype(np.float32))
         raw = forward(self._layers, self.activation, np.concatenate([inputs, memory], dtype=np.float32))
         memory[:] = np.tanh(raw[self.head.n_outputs :])
         return raw[: self.head.n_outputs]

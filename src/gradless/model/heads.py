@@ -95,7 +95,7 @@ class Quantities:
         """Each target, in its own units."""
         xp = raw.__array_namespace__()
         scaled = xp.exp(xp.minimum(raw, LOG_LIMIT)) if self.activation == "exp" else raw
-        return xp.clip(scaled * self.scale + self.offset, self.low, self.high)
+        return xp.minimum(xp.maximum(scaled * self.scale + self.offset, self.low), self.high)
 
     def predict(self, raw: np.ndarray) -> np.ndarray:
         quantities = self.outputs(raw)
@@ -134,6 +134,14 @@ class Actions:
             columns.append(start + xp.argmax(raw[:, first : first + count], axis=1, keepdims=True))
             first += count
         return xp.concat(columns, axis=1)
+
+    def of_one_step(self, raw: np.ndarray) -> np.ndarray:
+        """`outputs` for one row, with short cuts for the usual actions."""
+        if not self.counts:
+            return self.quantities.outputs(raw)
+        if self.counts == raw.shape:
+            return np.array([self.starts[0] + int(raw.argmax())])
+        return self.outputs(raw[None])[0]
 
     predict = outputs
 

@@ -50,10 +50,11 @@ def flatten(parts: Sequence[Part], observation: Any) -> np.ndarray:
 
 def assemble(parts: Sequence[Part], values: np.ndarray) -> Any:
     """An action from its values: those of the parts that are numbers, and then those of the choices."""
+    if not parts[0].path:
+        return _item(parts[0], values)
     arrays, start = {}, 0
     for part in _numbers_first(parts):
-        array = values[start : start + part.size].reshape(part.shape).astype(part.dtype)
-        arrays[part.path] = int(array) if part.counts and not part.shape else array
+        arrays[part.path] = _item(part, values[start : start + part.size])
         start += part.size
     return _nested(arrays)
 
@@ -71,6 +72,10 @@ def input_names(parts: Sequence[Part]) -> list[str]:
 def output_names(parts: Sequence[Part]) -> list[str]:
     """A name for each value that `assemble` takes."""
     return [name for part in _numbers_first(parts) for name in _item_names("action", part)]
+
+
+def _item(part: Part, values: np.ndarray) -> Any:
+    return int(values[0]) if part.counts and not part.shape else values.reshape(part.shape).astype(part.dtype)
 
 
 def _numbers_first(parts: Sequence[Part]) -> list[Part]:
