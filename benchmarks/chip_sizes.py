@@ -21,8 +21,16 @@ from footprints import measure
 from random_models import random_model
 
 FITTED = {"integer": range(100, 260), "float": range(100, 196)}
-CHECKED = {"integer": range(2000, 2032), "float": range(2000, 2016)}
+CHECKED = {"integer": range(3000, 3032), "float": range(2000, 2016)}
+# Few models have so few inputs that their loops vanish, and those have stacks of other sizes.
+TINY = {"fitted": range(260, 1500), "checked": range(3032, 3500)}
 UNDER = 3  # times as bad as an estimate that is as much too high, since `--max-bytes` is a promise
+STACK_UNDER = {"integer": 10, "float": 1.5}  # a few bytes are a large share of an integer export's RAM
+
+
+def tiny(kind, purpose):
+    seeds = TINY[purpose] if kind == "integer" else ()
+    return [seed for seed in seeds if random_model(seed)[0].sizes[0] <= 4]
 
 
 def measured(kind, seeds, chip):
@@ -54,10 +62,13 @@ def fit(parts, totals, counted, under):
 def print_tables(kind):
     code, stack = [], []
     for chip in CHIPS:
-        headers, flash, ram = zip(*measured(kind, FITTED[kind], chip), strict=True)
+        usual = list(measured(kind, FITTED[kind], chip))
+        headers, _, ram = zip(*usual, *measured(kind, tiny(kind, "fitted"), chip), strict=True)
+        counted = [header.variable_bytes(chip) for header in headers]
+        stack.append(fit([header.parts() for header in headers], ram, counted, STACK_UNDER[kind]))
+        headers, flash, _ = zip(*usual, strict=True)
         parts, under = [header.parts() for header in headers], UNDER if kind == "integer" else 1
         code.append(fit(parts, flash, [header.constant_bytes(chip) for header in headers], under))
-        stack.append(fit(parts, ram, [header.variable_bytes(chip) for header in headers], 1.5))
         used = np.subtract(flash, [header.constant_bytes(chip) for header in headers])
         estimates = [sum(code[-1][name] * count for name, count in each.items()) for each in parts]
         print(f"# On {chip}, the code is at most {max(used / estimates):.2f} times its estimate.")
@@ -68,7 +79,8 @@ def print_tables(kind):
 
 def print_errors():
     start_table("export", "chip", "models", "printed flash / real", "printed RAM / real")
-    for kind, seeds in CHECKED.items():
+    for kind, usual in CHECKED.items():
+        seeds = [*usual, *tiny(kind, "checked")]
         for chip in CHIPS:
             rows = [(header.footprint(chip), *real) for header, *real in measured(kind, seeds, chip)]
             ratios = np.array([(size.linked / flash, size.ram / ram) for size, flash, ram in rows])

@@ -15,7 +15,7 @@ def measure(exported, folder, chip, X=None):
     model = exported.model if is_integer else exported
     encoder, X = model.encoder, probe_rows(model, 2) if X is None else X
     n_outputs = len(model.target_names if model.classes is None else model.classes)
-    n_memory = model.sizes[0] - encoder.n_inputs
+    n_memory = model.n_memory
     if is_integer:
         rows = exported.readings(X).astype(f"int{exported.inputs.readings.bits}")
         out_bytes, extra_bytes = 4 * n_outputs, 2 * n_memory

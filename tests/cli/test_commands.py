@@ -59,8 +59,9 @@ def test_a_group_is_held_out_whole(run):
         .add_prefix("f")
         .assign(who=[f"p{i}" for i in range(100)], label=["a", "b"] * 50)
     )
-    pd.concat([people] * 4).to_csv("visits.csv", index=False)
-    # The quick fit learns copies by heart, so it shows whether any are held out from each other.
+    visits = pd.concat([people] * 4)
+    visits.assign(f0=visits["f0"] + rng.normal(0, 0.01, 400)).to_csv("visits.csv", index=False)
+    # The quick fit learns people by heart, so it shows whether any visits are held out from the others.
     assert run("train visits.csv --drop who --effort quick --json").json()["held_out"]["accuracy"] > 0.85
     assert run("train visits.csv --group who --effort quick --json").json()["held_out"]["accuracy"] < 0.75
 
@@ -222,6 +223,11 @@ def test_train_loads_no_statistics_until_they_are_used(shop):
     line = "train shop.csv --effort quick -o m"
     output = subprocess.check_output([*COMMAND[:2], script + COMMAND[2], *line.split()], text=True)
     assert output.split()[-2:] == ["0", "0.5"]
+
+
+def test_a_carried_column_cannot_hide_a_prediction(shop, run):
+    shop.assign(prediction="old").to_csv("again.csv", sep=";", decimal=",", index=False)
+    assert "an output has that name" in run("predict shop.model again.csv --id prediction --json").err
 
 
 def test_train_prints_the_score_of_the_model_that_it_saved(run):

@@ -26,6 +26,14 @@ def test_a_random_walk_is_not_scored_by_its_neighbours(run):
     assert "the latest rows" in run("train walk.csv --effort quick").out
 
 
+def test_a_row_is_not_scored_by_its_copies(run):
+    table = noise(100, 6).assign(label=np.random.default_rng(1).choice(["a", "b"], 100))
+    pd.concat([table] * 5).to_csv("copies.csv", index=False)
+    report = run(f"train copies.csv --hidden 32 --alpha 0 {QUICK}").json()
+    assert report["training"]["accuracy"] > 0.9
+    assert report["held_out"]["accuracy"] < 0.75
+
+
 ORDERS = {
     "rising": ({"when": DAYS}, {}, DAYS >= "2022-02-05"),
     "falling": ({"when": DAYS[::-1]}, {}, DAYS[::-1] >= "2022-02-05"),

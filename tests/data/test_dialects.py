@@ -220,6 +220,12 @@ def test_a_year_of_two_digits_lies_from_1950_to_2049(style, saved):
     [
         ("a\tb\n1,200\tx\n3,400\ty\n", "--decimal", {"decimal": "comma"}, 1.2),
         ("a;b\n1.200;x\n3.400;y\n", "--decimal", {"decimal": "comma"}, 1200),
+        (
+            "a,b\n" + "".join(f"24-01-{day:02},x\n" for day in range(1, 31)),
+            "--dates",
+            {"dates": "day-first"},
+            dt.datetime(2001, 1, 24),
+        ),
         ("a,b\n01/02/2024,x\n03/04/2024,y\n", "--dates", {"dates": "day-first"}, dt.datetime(2024, 2, 1)),
     ],
 )

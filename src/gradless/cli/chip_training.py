@@ -28,18 +28,14 @@ class ChipTraining:
         estimator: Any,
         shapes: Sequence[Shape],
         held_out: HeldOut | None,
-        fit_all_rows: Callable[[], bool],
+        fit_all_rows: Callable[[], None],
+        is_stopped: Callable[[], bool],
     ) -> dict[str, Any]:
-        """Returns what to report. `fit_all_rows` fits the estimator, and says whether the user stopped it."""
+        """Returns what to report."""
         limit = self._limit
         note(f"Choosing the width, levels and columns that predict best in {limit.max_bytes:,} bytes...")
         sizing = self._sizing(estimator, shapes, held_out)
-        for design in sizing.designs():
-            estimator.set_params(**design._asdict())
-            is_stopped = fit_all_rows()
-            estimator.model_ = rounded(estimator.model_)
-            if is_stopped or limit.allows(estimator.model_):
-                break
+        sizing.fit_best(estimator, fit_all_rows, is_stopped)
         return facts_of_size(limit.footprint(estimator.model_), limit.chip) | {
             "max_bytes": limit.max_bytes,
             "weight_bits": quantize(estimator.model_).weight_bits,

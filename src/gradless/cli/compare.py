@@ -9,7 +9,7 @@ import typer
 from gradless.cli.console import note
 from gradless.cli.options import Json, estimator_options, expand, flag, problem_options
 from gradless.cli.studies import Dask, Jobs, Out, Seed, print_study, study_progress
-from gradless.cli.values import parse_hidden, parse_literal, parse_method, parse_settings
+from gradless.cli.values import parse_hidden, parse_literal, parse_name, parse_settings
 
 
 @expand(problem=problem_options, settings=estimator_options)
@@ -71,7 +71,7 @@ def compare(
     shapes = parse_hidden(hidden)
     if shapes:
         settings |= {"hidden_choices": shapes} if len(shapes) > 1 else {"hidden_layer_sizes": shapes[0]}
-    sources = read_sources([parse_method(name) if ":" in name else name for name in data], **problem)
+    sources = read_sources([parse_name(name) if ":" in name else name for name in data], **problem)
     tables = [source for source in sources if isinstance(source, Dataset)]
     names = api.default_methods(sources) if methods is None else _method_names(methods, bool(tables))
     variants = _variants(names, options or [])
@@ -118,5 +118,5 @@ def _variants(names: list[str], options: list[str]) -> dict[str, Any]:
             chosen = dict(zip(values_of, combination, strict=True))
             changes = ", ".join(f"{option}={value}" for option, value in chosen.items())
             parsed = {f"method__{option}": parse_literal(value) for option, value in chosen.items()}
-            variants[f"{name}({changes})" if changes else name] = {"method": parse_method(name), **parsed}
+            variants[f"{name}({changes})" if changes else name] = {"method": parse_name(name), **parsed}
     return variants

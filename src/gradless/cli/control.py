@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from gradless.cli.console import fit_progress, note, on_stop_signals, print_json, print_rows, reporting_beside
-from gradless.cli.options import Json, flag
+from gradless.cli.options import Json, flag, given
 from gradless.cli.saving import save_model
-from gradless.cli.values import parse_hidden, parse_method, parse_method_options
+from gradless.cli.values import parse_hidden, parse_method_options, parse_name
 from gradless.data.writing import atomic_write, check_folder, check_output
 
 Episodes = Annotated[int | None, flag("Fresh episodes that score a controller.", "N")]
@@ -71,7 +71,7 @@ def control(
         "hidden_layer_sizes": shapes[0] if shapes else None,
         "memory": memory,
         "activation": activation,
-        "method": method and parse_method(method),
+        "method": method and parse_name(method),
         "options": parse_method_options(options),
         "episodes": episodes,
         "max_episode_steps": max_episode_steps,
@@ -81,7 +81,7 @@ def control(
         "checkpoint": checkpoint,
     }
     signals: list[int] = []
-    controller, failure = _train(parse_method(environment), _given(settings), signals)
+    controller, failure = _train(parse_name(environment), given(settings), signals)
     with on_stop_signals(lambda *_: None):  # saving goes on
         saved = controller and save_model(controller, output, re.sub(r"[^\w.-]+", "-", environment))
     if controller:
@@ -154,7 +154,7 @@ def episode_options(
     timeout: Timeout = None,
 ) -> dict[str, Any]:
     limits = {"max_episode_steps": max_episode_steps, "timeout": timeout}
-    return _given({"episodes": episodes, "seed": seed, "n_jobs": jobs} | limits)
+    return given({"episodes": episodes, "seed": seed, "n_jobs": jobs} | limits)
 
 
 def evaluate_in_environment(
@@ -162,12 +162,8 @@ def evaluate_in_environment(
 ) -> None:
     from gradless.control import evaluate_controller
 
-    score = evaluate_controller(controller, parse_method(environment), **{"seed": 0} | settings)
+    score = evaluate_controller(controller, parse_name(environment), **{"seed": 0} | settings)
     if as_json:
         print_json({"environment": environment, "return": score._asdict()})
     else:
         print_rows([("Return", score)])
-
-
-def _given(settings: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if value is not None}

@@ -59,11 +59,17 @@ def export(
     if integer:
         work.quantize(data, reading | {"target": target}, scales, weight_levels)
     with on_stop_signals():
-        work.write_c(chip) if to == "c" else work.write_onnx()
+        if to == "c":
+            work.write_c(chip)
+        else:
+            work.write_onnx()
         if test_vectors:
             work.write_vectors(test_vectors)
     with reporting_beside(output, test_vectors):
-        print_json(work.report) if as_json else print_rows(work.rows)
+        if as_json:
+            print_json(work.report)
+        else:
+            print_rows(work.rows)
 
 
 def _require(needed: str, is_given: bool, **flags: Any) -> None:

@@ -19,11 +19,11 @@ def expand(**groups: Callable[..., Any]) -> Callable[[Callable[..., Any]], Calla
         parameters += [parameter for group in flags.values() for parameter in group.values()]
 
         @functools.wraps(command)
-        def run(**given: Any) -> Any:
+        def run(**values: Any) -> Any:
             results = {
-                name: groups[name](**{flag: given.pop(flag) for flag in flags[name]}) for name in groups
+                name: groups[name](**{flag: values.pop(flag) for flag in flags[name]}) for name in groups
             }
-            return command(**given, **results)
+            return command(**values, **results)
 
         run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -54,7 +54,8 @@ ModelFile = Annotated[
 ]
 
 
-def _given(values: dict[str, Any]) -> dict[str, Any]:
+def given(values: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were given."""
     return {name: value for name, value in values.items() if value is not None}
 
 
@@ -69,7 +70,7 @@ def reading_options(
     missing: Annotated[list[str] | None, flag("Another word for a gap. Repeatable.", "WORD")] = None,
 ) -> dict[str, Any]:
     """Keyword arguments for `read_table`."""
-    return _given(locals())
+    return given(locals())
 
 
 @expand(reading=reading_options)
@@ -92,7 +93,7 @@ def problem_options(
     ] = None,
 ) -> dict[str, Any]:
     """Keyword arguments for `read_problem`."""
-    flags = _given(locals())
+    flags = given(locals())
     return flags.pop("reading") | flags
 
 
@@ -147,7 +148,7 @@ def estimator_options(
     n_iter_no_change: Annotated[int | None, flag("The patience of early stopping.", "N")] = None,
 ) -> dict[str, Any]:
     """The estimator parameters that were given, but for the method, hidden sizes, seed and jobs."""
-    settings = _given(locals() | {"early_stopping": early_stopping or None})
+    settings = given(locals() | {"early_stopping": early_stopping or None})
     parsers = {
         "scaling": parse_literal,
         "alpha": parse_literal,

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from gradless.cli.options import Chip, Data, Json, estimator_options, expand, flag, problem_options
 from gradless.cli.values import (
     parse_hidden,
-    parse_method,
     parse_method_options,
+    parse_name,
 )
 from gradless.data.writing import check_folder, check_output
 
@@ -89,7 +89,7 @@ def train(
     method_options = parse_method_options(options)
     settings |= {"random_state": seed, "n_jobs": jobs, "device": device, "verbose": verbose}
     if method is not None:
-        settings["method"] = parse_method(method)
+        settings["method"] = parse_name(method)
 
     from gradless.cli.training import Training
 

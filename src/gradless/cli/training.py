@@ -114,7 +114,9 @@ class Training:
             with on_stop_signals(self._stop), compile_notice(lambda: note(_COMPILING)):
                 held_out = choose_held_out(problem, holdout, model.random_state)
                 if self.chip:
-                    report["size"] = self.chip.fit(model, self.shapes, held_out, self._fit_all_rows)
+                    report["size"] = self.chip.fit(
+                        model, self.shapes, held_out, self._fit_all_rows, self._is_stopped
+                    )
                 else:
                     if len(self.shapes) > 1:
                         report["hidden_scores"] = self._choose_shape(held_out)
@@ -140,8 +142,10 @@ class Training:
         if self.phase == _Phase.OTHER or (self.phase == _Phase.SEARCHING and is_repeat):
             raise KeyboardInterrupt
 
-    def _fit_all_rows(self) -> bool:
-        """Returns whether a signal stopped it."""
+    def _is_stopped(self) -> bool:
+        return bool(self.signal)
+
+    def _fit_all_rows(self) -> None:
         model, rows = self.model, count(len(self.problem.y), "row")
         earlier = vars(model).get("coefs_")
         with fit_progress(f"Training on {rows}") as show:
@@ -149,7 +153,7 @@ class Training:
             def watch(progress: Any) -> bool:
                 self.phase = _Phase.SEARCHING
                 show(progress)
-                return bool(self.signal)
+                return self._is_stopped()
 
             try:
                 model.set_params(callback=watch).fit(self.problem.X, self.problem.y, self.problem.weights)
@@ -160,7 +164,6 @@ class Training:
             self.phase = _Phase.SAVING
         if self.signal:
             model.stop_reason_ = "interrupted"
-        return bool(self.signal)
 
     def _save(self, output: str | None) -> str:
         model = self.model.set_params(warm_start=False)

@@ -44,6 +44,11 @@ def predict(
     X = read_inputs(reader, model.encoder)
     note(*reader.table.notes)
     table = pd.concat([*carried, predictions(model, X, probabilities=proba)], axis=1)
+    if table.columns.has_duplicates:
+        name = table.columns[table.columns.duplicated()][0]
+        raise ValueError(
+            f"--id cannot carry {name!r} through, as an output has that name. Rename the column."
+        )
     with on_stop_signals(), atomic_write(output) as file:
         if as_json:
             file.write(to_json(table.to_dict("records")).encode() + b"\n")

@@ -75,8 +75,8 @@ def parse_method_options(texts: Iterable[str] | None) -> dict[str, Any]:
     return {key.rpartition(".")[2]: parse_literal(text) for key, text in parse_settings(texts).items()}
 
 
-def parse_method(text: str) -> str:
-    """Return a method's name. For module:Class, let the module be found in the working folder too."""
+def parse_name(text: str) -> str:
+    """Return the name of a method, problem or environment. A module:name may be in the working folder."""
     if ":" in text and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     return text.strip().replace(".py:", ":")

@@ -1,7 +1,7 @@
 """Split rows into training and test rows, keeping class shares equal and groups whole.
 
 scikit-learn's splitters refuse or warn about a class with fewer rows than folds, and its grouped one loops
-in Python. Here the groups (single rows, if there are none) are put in one order and dealt like cards.
+in Python. Here the groups (single rows, if there are none) are sorted by class, and go to the folds in turn.
 """
 
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ def fold_numbers(
     """Return the fold, from 0, in which each row is tested. Rows with no group value form one group."""
     if n_folds < 2:
         raise ValueError(f"Cross-validation needs at least 2 folds, not {n_folds}.")
-    group_of_row, order, _ = _deck(y, regression, groups, np.random.default_rng(seed))
+    group_of_row, order, _ = _stratified_order(y, regression, groups, np.random.default_rng(seed))
     if len(order) < n_folds:
         unit = "rows" if groups is None else "groups"
         raise ValueError(f"{n_folds} folds need at least {n_folds} {unit}, and there are {len(order)}.")
@@ -50,7 +50,7 @@ def hold_out(
     if not 0 < fraction < 1:
         raise ValueError(f"The share of rows to hold out must be between 0 and 1, not {fraction}.")
     rng = np.random.default_rng(seed)
-    group_of_row, order, strata = _deck(y, regression, groups, rng)
+    group_of_row, order, strata = _stratified_order(y, regression, groups, rng)
     spare = np.ones(len(order), dtype=bool)
     spare[[rng.choice(np.flatnonzero(strata == stratum)) for stratum in np.unique(strata)]] = False
     candidates = order[spare]
@@ -71,10 +71,10 @@ def take_rows(table: Any, rows: Indices) -> Any:
     return table.iloc[rows] if hasattr(table, "iloc") else np.asarray(table)[rows]
 
 
-def _deck(
+def _stratified_order(
     y: Any, regression: bool, groups: Any, rng: np.random.Generator
 ) -> tuple[Indices, Indices, Indices]:
-    """Return each row's group, the groups in dealing order, and their classes in that order."""
+    """Return each row's group, the groups by class, size and chance, and their classes in that order."""
     n_rows = len(y)
     strata = np.zeros(n_rows, dtype=np.intp) if regression else _codes(y)
     if groups is None:
@@ -84,7 +84,7 @@ def _deck(
             raise ValueError(f"There are {len(groups)} group values for {n_rows} rows.")
         group_of_row = _codes(groups)
         strata = _commonest(strata, group_of_row)
-        # Groups of like size are dealt together, so that folds come out alike, yet differ between seeds.
+        # Groups of like size lie together, so that folds come out alike, yet differ between seeds.
         size_band = np.log2(np.bincount(group_of_row)).round()
     order = np.lexsort((rng.random(len(strata)), size_band, strata))
     return group_of_row, order, strata[order]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -85,23 +85,26 @@ def read_problem(
     """
     settings = ReadOptions(**options)
     table = open_table(path, settings)
+    reader = Reader(table, settings)
     with explained_by(table.doubt):
-        return _problem(
-            name_of(path), Reader(table, settings), target, task, drop, categorical, keep, group, time
-        )
+        roles = _roles(reader, target=target, drop=drop, categorical=categorical, keep=keep, group=group)
+        return _problem(name_of(path), reader, roles, task, time)
 
 
-def _problem(
-    title: str,
-    reader: Reader,
-    target: Names,
-    task: str | None,
-    drop: Names,
-    categorical: Names,
-    keep: Names,
-    group: Names,
-    time: str | None,
-) -> Problem:
+class _Roles(NamedTuple):
+    """What the user's choices make of the columns."""
+
+    targets: list[str]
+    is_target_named: bool
+    features: list[str]
+    categorical: list[str]
+    kept: list[str]
+    grouping: list[str]
+
+
+def _roles(
+    reader: Reader, *, target: Names, drop: Names, categorical: Names, keep: Names, group: Names
+) -> _Roles:
     table = reader.table
     if len(table.columns) < 2:
         raise ValueError(
@@ -112,8 +115,14 @@ def _problem(
     targets = reader.find(target) or candidates[-1:]
     if not targets or set(targets) & {*dropped, *grouping}:
         raise ValueError("The target cannot also be dropped, or be the group.")
-    task = task or ("classification" if set(targets) <= set(forced) else None)
-    task = choose_task(reader, targets, task, is_named=bool(target))
+    features = [name for name in candidates if name not in targets]
+    return _Roles(targets, bool(target), features, forced, kept, grouping)
+
+
+def _problem(title: str, reader: Reader, roles: _Roles, task: str | None, time: str | None) -> Problem:
+    table, targets = reader.table, roles.targets
+    task = task or ("classification" if set(targets) <= set(roles.categorical) else None)
+    task = choose_task(reader, targets, task, is_named=roles.is_target_named)
     reader = keep_labelled(reader, targets, task)
     source = source_of(reader, targets)
     if task == "multilabel":
@@ -123,18 +132,17 @@ def _problem(
         y = read_targets(reader, targets, task)
     classes = _checked_classes(y, table.notes) if task == "classification" else None
 
-    names = [name for name in candidates if name not in targets]
-    forced = [name for name in names if name in forced]
-    X = read_features(reader, names, forced, kept, y.to_numpy(float) if classes is None else classes)
+    learned = y.to_numpy(float) if classes is None else classes
+    X = read_features(reader, roles.features, roles.categorical, roles.kept, learned)
     groups = None
-    if grouping:
-        codes = np.column_stack([reader.cells[name].words().cat.codes for name in grouping])
+    if roles.grouping:
+        codes = np.column_stack([reader.cells[name].words().cat.codes for name in roles.grouping])
         groups = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
     if not table.has_header:
         table.notes.insert(
             0, f"No header was found, so the columns are column1 to column{len(table.columns)}."
         )
-    forced = [name for name in forced if name in X]
+    forced = [name for name in X if name in roles.categorical]
     if time is None:
         order = find_time_order(reader, [name for name in table.columns if name not in targets], X)
     else:

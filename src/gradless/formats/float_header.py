@@ -37,8 +37,7 @@ class FloatHeader:
             path,
             **vars(self),
             name=name,
-            needs_64_bits=self.real == "double"
-            and not (is_in_float_range(model) and survives_float32(model)),
+            needs_64_bits=self.real == "double" and not _bears_32_bits(model),
             labels=labels_of(model),
             label_size=label_size(model),
             footprint=self.footprint(None),
@@ -82,13 +81,15 @@ class FloatHeader:
         parts["gap marks"] = "flagged" in self.arrays
         parts["classes"] = model.classes is not None
         parts["logf"] = parts["log"] > 0 or head.activation == "sigmoids"
-        parts["tanhf"] = (is_layered and model.activation == "tanh") or model.sizes[
-            0
-        ] > model.encoder.n_inputs
+        parts["tanhf"] = (is_layered and model.activation == "tanh") or model.n_memory > 0
         parts["expf"] = head.activation != "identity" or (is_layered and model.activation == "logistic")
         parts["division"] = any(parts[name] for name in ("expf", "tanhf", "wave"))
         parts["division or logf"] = parts["division"] or parts["logf"]  # newlib's logf divides
         return parts
+
+
+def _bears_32_bits(model: Model) -> bool:
+    return is_in_float_range(model) and survives_float32(model)
 
 
 def _size(kind: str, chip: str | None) -> int:

@@ -11,15 +11,14 @@ from gradless.data.meaning.cells import GAPS
 from gradless.data.writing import PathLike, atomic_write
 from gradless.formats.onnx_builder import Graph
 from gradless.formats.spellings import spellings
-from gradless.model import Actions, Classes, Controller, Labels, Quantities, as_model
+from gradless.model import Actions, Classes, Labels, Quantities, as_model
 from gradless.model.heads import LOG_LIMIT
 
 
 def export_onnx(model: Any, path: PathLike) -> int:
     """Write a fitted model as ONNX, and return the file's size. docs/export.md describes the graph."""
     model, graph = as_model(model), Graph()
-    encoder, head = model.encoder, model.head
-    n_memory = model.n_memory if isinstance(model, Controller) else 0
+    encoder, head, n_memory = model.encoder, model.head, model.n_memory
     inputs = [*_numbers(graph, encoder), *_categories(graph, encoder)]
     if n_memory:
         inputs.append(graph.input("memory", np.float32, n_memory))
@@ -119,9 +118,8 @@ def _categories(graph: Graph, encoder: Encoder) -> list[str]:
             marks = graph.add("Equal", level, np.arange(category.n_marks, dtype=np.int64))
             parts.append(graph.cast(marks, np.float32))
         if len(category.effects):
-            table = np.pad(
-                category.effects, [(category.n_marks, 1), (0, 0)]
-            )  # the last row is for unseen ones
+            # The last row is for levels that were not seen.
+            table = np.pad(category.effects, [(category.n_marks, 1), (0, 0)])
             parts.append(graph.add("Flatten", graph.add("Gather", table, level)))
     return parts
 

@@ -70,7 +70,7 @@ def _margins(model: Model, rows: pd.DataFrame) -> np.ndarray:
     if isinstance(model.head, Classes):
         ranked = np.sort(model.outputs(rows), axis=1)
         margins = ranked[:, -1] - ranked[:, -2]
-    if model.activation == "step" and model.sizes[0] == model.encoder.n_inputs:  # a memory follows the order
+    if model.activation == "step" and not model.n_memory:  # a memory follows the order
         *hidden, _ = layer_sums(model.layers, model.activation, model.encoder.transform(rows))
         margins = np.min([margins, *(np.abs(sums).min(axis=1) for sums in hidden)], axis=0)
     return margins

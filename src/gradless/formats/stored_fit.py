@@ -102,8 +102,5 @@ def _plain(value: Any) -> Any:
         value = value.item()
     if isinstance(value, str | int | float):
         return value
-    return (
-        [_plain(item) for item in np.asarray(value, object).tolist()]
-        if np.ndim(np.asarray(value, object))
-        else None
-    )
+    items = np.asarray(value, object)
+    return [_plain(item) for item in items.tolist()] if items.ndim else None

@@ -37,7 +37,7 @@ def write_c_vectors(model: Model, path: PathLike, name: str) -> None:
         name=name,
         real=real,
         verb="act" if isinstance(model, Controller) else "predict",
-        n_memory=model.n_memory if isinstance(model, Controller) else 0,
+        n_memory=model.n_memory,
         classifies=model.classes is not None,
         rows=list(
             zip(numbers.tolist(), texts.tolist(), outputs.tolist(), outputs.argmax(axis=1), strict=True)

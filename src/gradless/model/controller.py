@@ -51,10 +51,6 @@ class Controller(Model):
         return f"<Controller {'-'.join(map(str, self.sizes))}, return {self.score or 'unknown'}>"
 
     @property
-    def n_memory(self) -> int:
-        return self.sizes[0] - self.encoder.n_inputs
-
-    @property
     def target_names(self) -> list[str]:
         return output_names(self.actions)
 

@@ -28,6 +28,11 @@ class Model:
         return [len(self.layers[0].weights), *(len(layer.biases) for layer in self.layers)]
 
     @property
+    def n_memory(self) -> int:
+        """How many of the last outputs return as inputs. Only a controller has any."""
+        return self.sizes[0] - self.encoder.n_inputs
+
+    @property
     def classes(self) -> np.ndarray | None:
         """A classifier's labels, in the order of its outputs."""
         return self.head.labels if isinstance(self.head, Classes) else None

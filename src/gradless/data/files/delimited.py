@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from gradless.data.files.limits import check_table
@@ -189,9 +190,26 @@ def parse(data: bytes, mark: str, width: int, form: str) -> Grid:
     grid = Grid(table.columns, np.full(len(table), width), form)
     if odd:
         grid = _put_back(grid, odd)
-    if quoted and data.count(b'"') % 2 and any("\n" in column[-1].as_py().strip() for column in grid.columns):
-        raise ValueError(f"Row {len(grid.widths)} opens a quotation mark that is never closed.")
+    if quoted and len(grid.widths) < data.count(b"\n"):
+        _refuse_stray_quotes(grid, mark, width, is_open=data.count(b'"') % 2 == 1)
     return grid
+
+
+def _refuse_stray_quotes(grid: Grid, mark: str, width: int, *, is_open: bool) -> None:
+    """A stray quotation mark makes one cell of the rows up to the next, or to the end of the file."""
+    if is_open and any("\n" in column[-1].as_py().strip() for column in grid.columns):
+        raise ValueError(f"Row {len(grid.widths)} opens a quotation mark that is never closed.")
+    rows = []
+    for position, column in enumerate(grid.columns):
+        for row in np.flatnonzero(pc.match_substring(column, "\n")).tolist():
+            first, *later = (line.count(mark) for line in column[row].as_py().split("\n"))
+            if width < 3 or position + first != width - 1 or set(later[:-1]) - {width - 1}:
+                return  # the file has true cells of several lines
+            rows.append(row)
+    if rows:
+        raise ValueError(
+            f"Row {min(rows) + 1} opens a quotation mark that is closed only in a later row. Delete it."
+        )
 
 
 def _put_back(grid: Grid, odd: dict[int, list[str]]) -> Grid:

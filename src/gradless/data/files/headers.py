@@ -10,7 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gradless.data.meaning.cells import GAPS, loosely, name_key
-from gradless.data.meaning.styles import is_value
+from gradless.data.meaning.styles import DATE_STYLES, is_value
+
+_YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 class Expected(NamedTuple):
@@ -130,11 +132,13 @@ def _novelty(rows: np.ndarray) -> int:
 
 
 def _is_numbered_header(head: Sample, row: int, numeric: np.ndarray) -> bool:
-    """Whether a row that is mostly numbers names the columns, as 0, 1, 2 or years or wavelengths do."""
+    """Whether a row that is mostly numbers names the columns, as 0, 1, 2, years, dates or wavelengths do."""
     rows, words = head.cells[row:], head.words[row]
     if len(rows) < 3:
         return False
     numbers = rows[0, head.values[row] & numeric].tolist()
+    if _are_periods(numbers, rows[1:, head.values[row] & numeric]):
+        return True
     novelty, misplaced = _novelty(rows[:, words]), (words & numeric).any()
     if len(numbers) < 2 or not all(re.fullmatch(r"\d+(\.\d+)?", cell) for cell in numbers):
         return bool(misplaced and novelty > 1)
@@ -145,3 +149,12 @@ def _is_numbered_header(head: Sample, row: int, numeric: np.ndarray) -> bool:
         return bool(misplaced or novelty > 0)
     counting = len(numbers) > 2 and numbers == list(map(str, range(len(numbers))))
     return counting and not (rows[1:] == rows[0]).any(axis=0).all()
+
+
+def _are_periods(names: list[str], below: np.ndarray) -> bool:
+    """Whether cells are dates, or three or more years in order, that stand over columns of other things."""
+    if len(names) > 2 and all(_YEAR.fullmatch(name) for name in names):
+        is_alike = np.array([bool(_YEAR.fullmatch(cell)) for cell in below.ravel()])
+        return names in (sorted(set(names)), sorted(set(names), reverse=True)) and is_alike.mean() < 0.2
+    is_date = is_value(pa.array([*names, *below.ravel()], pa.string()), DATE_STYLES)
+    return bool(len(names) > 1 and is_date[: len(names)].all() and not is_date[len(names) :].any())

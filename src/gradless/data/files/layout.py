@@ -10,12 +10,18 @@ import pyarrow.compute as pc
 from gradless.data.files.delimited import Grid
 from gradless.data.files.headers import Expected, Sample, find_start, is_units_row, later_start
 from gradless.data.files.table import RawTable, explained_by, take, unique_names
+from gradless.data.files.totals import find_totals
 from gradless.data.meaning.cells import Cells
 from gradless.data.meaning.styles import is_value
 from gradless.data.wording import count, listing
 
 _SAMPLE_ROWS = 200
 _SUMMARY = re.compile(r"(?i)(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|average|mean|count)(?: ?\(.*\))?:?")
+_MEAN = re.compile(r"(?i)(?:mean|average):?")
+# These may be names or codes too, so they count only below a mean.
+_STATISTIC = re.compile(
+    r"(?i)(?:median|sd|sem?|st(?:d|andard)?\.? ?(?:dev\w*)?|variance|m(?:in|ax)(?:imum)?|n):?"
+)
 
 
 def find_table(grid: Grid, header: bool | None, skip_rows: int, expected: Expected) -> RawTable:
@@ -39,11 +45,8 @@ def find_table(grid: Grid, header: bool | None, skip_rows: int, expected: Expect
 
     widths = grid.widths[body[:_SAMPLE_ROWS]]
     width = int(np.bincount(widths).argmax() if len(body) > 4 else widths.max())
-    if (
-        has_header
-        and head.widths[start] == width - 1
-        and np.mean(head.cells[start + 1 :, width - 1] != "") > 0.5
-    ):
+    lacks_a_name = has_header and head.widths[start] == width - 1
+    if lacks_a_name and np.mean(head.cells[start + 1 :, width - 1] != "") > 0.5:
         titles = ["", *titles[:-1]]  # R writes no name above its row names
     width = max([width, *(position + 1 for position, title in enumerate(titles) if title)])
     if footer := _footer_length(grid, body, width, expected):
@@ -52,6 +55,9 @@ def find_table(grid: Grid, header: bool | None, skip_rows: int, expected: Expect
         body = body[:-footer]
     if empty := body[-1] - body[0] + 1 - np.count_nonzero((rows >= body[0]) & (rows <= body[-1])):
         notes.append(f"Skipped {count(empty, 'empty row')}.")
+    if (is_total := find_totals(grid.columns, body)).any():
+        totals, body = body[is_total], body[~is_total]
+        notes.append(f"Left out {count(len(totals), 'total')} of other rows (row {listing(totals + 1, 5)}).")
     if not doubt:
         body = _without_section_titles(grid, body, head, width, notes)
     with explained_by(doubt):
@@ -117,7 +123,10 @@ def _footer_length(grid: Grid, body: np.ndarray, width: int, expected: Expected)
         cells, words = tail.cells[row], tail.words[row]
         if any(word in expected.categories for word in cells[words]):
             break
-        if summaries := [i for i in np.flatnonzero(words) if _SUMMARY.fullmatch(cells[i])]:
+        above = slice(max(row - 6, 1), row)
+        is_below_mean = any(map(_MEAN.fullmatch, tail.cells[above][tail.words[above]]))
+        names = (_SUMMARY, _STATISTIC) if is_below_mean else (_SUMMARY,)
+        if summaries := [i for i in np.flatnonzero(words) if any(name.fullmatch(cells[i]) for name in names)]:
             # "Total" marks a footer among numbers, or as the one word of a row, unless it is a category.
             position = summaries[0]
             is_once = _are_like([grid.columns[position]], body, [cells[position]]).sum() == 1

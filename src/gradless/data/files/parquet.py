@@ -1,7 +1,5 @@
 """Parquet, whose columns keep their types. Arrow parses it."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -30,13 +28,11 @@ def read_parquet(data: bytes) -> RawTable:
     )
     stored = [column for column in stored if not column[0].startswith("__index_level_")]
     raw = RawTable({}, np.arange(1, len(table) + 1), "Parquet")
-    for name, (field, column, kind) in zip(
-        unique_names([column[0] for column in stored]), stored, strict=True
-    ):
+    names = unique_names([field for field, _, _ in stored])
+    for name, (field, column, kind) in zip(names, stored, strict=True):
         if kinds.get(field, {}).get("numpy_type", "").startswith("period"):
-            cells = typed.from_pandas(
-                pd.read_parquet(pa.BufferReader(data), columns=[field]).reset_index()[field]
-            )
+            periods = pd.read_parquet(pa.BufferReader(data), columns=[field]).reset_index()
+            cells = typed.from_pandas(periods[field])
         else:
             is_categorical = kinds.get(field, {}).get("pandas_type") == "categorical"
             cells = _cells(column, is_categorical or pa.types.is_dictionary(kind))
@@ -70,7 +66,7 @@ def _read(data: bytes) -> tuple[pa.Table, pa.Schema]:
     return table, file.schema_arrow
 
 
-def _cells(column: pa.ChunkedArray, is_categorical: bool) -> Any:
+def _cells(column: pa.ChunkedArray, is_categorical: bool) -> typed.Array | None:
     """The column in one of the forms of typed.py, or None if its cells are lists, records or binary data."""
     if isinstance(column.type, pa.BaseExtensionType):
         column = pa.chunked_array([chunk.storage for chunk in column.chunks], column.type.storage_type)

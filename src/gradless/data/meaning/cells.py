@@ -15,8 +15,10 @@ import pyarrow.compute as pc
 from gradless.data.meaning import typed
 from gradless.data.meaning.styles import (
     CLOCK_STYLES,
+    CURRENCY_SIGNS,
     DATE_STYLES,
     EITHER_ORDER,
+    MONEY,
     NUMBER_STYLES,
     PATTERNS,
     TRUTHS,
@@ -249,18 +251,20 @@ class Cells:
         """The same cells, with this unit taken off."""
         if not unit or self.is_typed:
             return self
-        bare = pc.replace_substring_regex(self.text, rf"(\d)\pZ?\Q{unit}\E$", r"\1")
+        word = re.fullmatch(r"([a-z]{3,}?)s?", unit)  # 1 year and 2 years, but not m and ms
+        written = f"{word[1]}s?" if word else rf"\Q{unit}\E"
+        bare = pc.replace_substring_regex(self.text, rf"(\d)\pZ?{written}$", r"\1")
         return replace(self, raw=typed.with_text(self.raw, bare))
 
     def first_doubt(self, family: tuple[str, str]) -> int | None:
         """The position of the first cell that two styles both accept and read differently."""
-        one, other = (self._convert(style) for style in family)
+        one, other = (self.convert(style) for style in family)
         if one is other:
             return None
         differ = np.flatnonzero((one < other) | (one > other))  # unlike !=, false for NaN
         return int(differ[0]) if len(differ) else None
 
-    def _convert(self, style: str) -> np.ndarray:
+    def convert(self, style: str) -> np.ndarray:
         """Values, with NaN wherever a cell does not fit the style."""
         if self._cast_tidied and self._reads_alike(self._cast_tidied.style, style):
             return self._cast_tidied.numbers
@@ -279,9 +283,10 @@ class Cells:
     def parse(self, style: str) -> np.ndarray:
         """Return float64 values with NaN for gaps. Dates are seconds since 1970 in UTC, and times seconds."""
         style, _, unit = style.partition(" ")
-        values = self.without(unit)._convert(style)
+        values = self.without(unit).convert(style)
         if not self._cast_tidied:
             self._refuse_mixed_percentages(values)
+            self._refuse_mixed_currencies()
         stray = np.flatnonzero(~np.isfinite(values) & ~self.gaps)
         if len(stray):
             kind = "a date" if is_date(style) else "a time" if style in CLOCK_STYLES else "a finite number"
@@ -298,6 +303,21 @@ class Cells:
         bare = np.flatnonzero(~percent & (np.abs(values) > 1))
         if percent.any() and len(bare):
             raise ValueError(f"{self.where(bare[0])} has no % sign, while others do. Write them all alike.")
+
+    def _refuse_mixed_currencies(self) -> None:
+        signs = pc.extract_regex(self._distinct, f"(?P<sign>{MONEY})").drop_null().field("sign").unique()
+        written = signs.to_pylist()
+        if len({CURRENCY_SIGNS.get(sign, sign) for sign in written}) > 1:
+            raise ValueError(
+                f"Column {self.name!r} mixes currencies: {', '.join(written)}. "
+                "Write all its cells in one, or drop the column."
+            )
+
+    def may_lead_with_years(self) -> bool:
+        """Whether dates such as 24-01-31 end in what runs like a day, and begin with what hardly varies."""
+        parts = pc.extract_regex(self._distinct, r"^(?P<first>\d\d)[-/.]\d\d?[-/.](?P<last>\d\d)\b")
+        first, last = (parts.drop_null().field(name).unique().to_pylist() for name in ("first", "last"))
+        return len(last) >= 12 and "28" <= max(last) <= "31" and len(first) < len(last) / 2
 
 
 def _trim(cells: pa.Array | pa.ChunkedArray) -> pa.Array:

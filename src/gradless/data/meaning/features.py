@@ -40,16 +40,25 @@ def read_features(
         cells = reader.cells[name]
         if style is None and name not in forced and (word := cells.first_word_among_values()) is not None:
             notes.append(f"{cells.where(word)} is no number, so the column is read as categories.")
+        if name == names[0] and isinstance(values, pd.Categorical) and _heads_groups(values):
+            notes.append(
+                f"Column {name!r} has each word once, over gaps. If they mean the same again, fill them in."
+            )
         if target.dtype.kind != "f" and _mirrors(values, target):
             notes.append(
                 f"Column {name!r} mirrors the target exactly. If it gives the answer away, --drop it."
             )
     notes += reasons
     X = pd.DataFrame({name: values for name, values, _ in columns}, copy=False)
-    X.attrs = reader.attrs() | {
-        "chosen": X.shape[1]
-    }  # so that no fit on a part of the rows chooses otherwise
+    # "chosen" keeps a fit on a part of the rows from choosing its columns otherwise.
+    X.attrs = reader.attrs() | {"chosen": X.shape[1]}
     return X
+
+
+def _heads_groups(words: pd.Categorical) -> bool:
+    """Whether words stand only in the first row of their groups, as in a pivot table."""
+    filled = words.codes >= 0
+    return bool(filled[0] and 1 < len(words.categories) == filled.sum() < len(words) / 2)
 
 
 def _mirrors(values: np.ndarray | pd.Categorical, classes: np.ndarray) -> bool:

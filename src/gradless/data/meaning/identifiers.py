@@ -34,28 +34,32 @@ def is_whole(values: Any) -> bool:
 
 
 def is_identifier(name: Any, values: np.ndarray, target: np.ndarray | None) -> bool:
-    """Whether numbers, with no gaps, name or count the rows. An integer `target` numbers the classes."""
+    """Whether numbers, with no gaps, name or count the rows. An integer `target` numbers the classes.
+
+    The name decides if the values bear it out. Otherwise they must count, or rise through a table that is
+    sorted by class. docs/files.md lists the counts that are kept as measurements.
+    """
     if not is_whole(values):
         return False
-    words, step = words_of(name), _counting_step(values)
-    has_classes = target is not None and target.dtype.kind != "f"
+    words = words_of(name)
     if is_named_identifier(name, values):  # but a Reynolds number is a measurement
         is_sure = _SURELY.search(words) or _ROW_NAME.fullmatch(words)
-        return bool(is_sure or has_classes or not _follows(target, values) or _ranks(target, values))
-    if any(
-        re.search(key, words) and low <= values.min() and values.max() <= high
-        for key, (low, high) in _CREDIBLE.items()
-    ):
+        return bool(is_sure or _has_classes(target) or not _explains(target, values))
+    if _is_credible(words, values):
         return False
-    if not step:  # numbers with wide holes show themselves only by rising through a file sorted by class
-        is_sorted = len(values) >= 20 and abs(np.sign(np.diff(values)).sum()) == len(values) - 1
-        return bool(is_sorted and has_classes and _ranks(target, values))
+    if step := _counting_step(values):
+        return _counts_rows(words, values, step, target)
+    is_sorted = len(values) >= 20 and abs(np.sign(np.diff(values)).sum()) == len(values) - 1
+    return bool(is_sorted and _has_classes(target) and _ranks(target, values))
 
-    # A measurement that takes each value once does so over a short run, which starts well above zero.
+
+def _counts_rows(words: str, values: np.ndarray, step: int, target: np.ndarray | None) -> bool:
+    """Whether numbers that take each value once are row numbers, and not a measurement."""
+    # A measurement that does so has a short run, which starts well above zero.
     from_start = step == 1 and -1 <= values.min() <= max(1, len(values) / 10)
     is_modest = values.max() < 1000 or 1500 <= values.min() <= values.max() <= 2100
     may_be_measured = not from_start and len(values) <= 200 and (is_modest or step > 1)
-    if has_classes and _follows(target, values):
+    if _has_classes(target) and _follows(target, values):
         is_age = values.max() <= 100 and not _ranks(target, values)
         return not (may_be_measured and (len(values) <= 30 or is_age))
     if may_be_measured or _AXIS.search(words):
@@ -63,7 +67,21 @@ def is_identifier(name: Any, values: np.ndarray, target: np.ndarray | None) -> b
     if step > 1 or values.min() > 1e9:  # such as depths or timestamps
         return _ranks(target, values)
     is_long_count = from_start and len(values) > 100
-    return has_classes or is_long_count or not _follows(target, values) or _ranks(target, values)
+    return _has_classes(target) or is_long_count or not _explains(target, values)
+
+
+def _is_credible(words: str, values: np.ndarray) -> bool:
+    ranges = (ends for name, ends in _CREDIBLE.items() if re.search(name, words))
+    return any(low <= values.min() and values.max() <= high for low, high in ranges)
+
+
+def _has_classes(target: np.ndarray | None) -> bool:
+    return target is not None and target.dtype.kind != "f"
+
+
+def _explains(target: np.ndarray | None, values: np.ndarray) -> bool:
+    """Whether the target follows the values, and not merely because the table was sorted by it."""
+    return _follows(target, values) and not _ranks(target, values)
 
 
 def is_named_identifier(name: Any, values: np.ndarray) -> bool:

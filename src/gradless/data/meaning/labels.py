@@ -30,9 +30,8 @@ def read_labels(reader: Reader, targets: list[str], words: list[list[str]]) -> p
         if loosely(absent) in _ABSENT and loosely(present) in _PRESENT:
             codes = dict.fromkeys(_ABSENT, 0) | dict.fromkeys(_PRESENT, 1)
         cells = reader.cells[name].labels
-        columns[name] = np.array([codes.get(loosely(word), -1) for word in cells.cat.categories])[
-            cells.cat.codes
-        ]
+        marks = np.array([codes.get(loosely(word), -1) for word in cells.cat.categories])
+        columns[name] = marks[cells.cat.codes]
         if columns[name].min() < 0:
             where = reader.cells[name].where(columns[name].argmin())
             raise ValueError(f"{where} is neither {absent!r} nor {present!r}.")

@@ -140,6 +140,11 @@ class Reader:
             return EITHER_ORDER if dated else "decimal-point"
         if option := self.options.dates if dated else self.options.decimal:
             return option if dated else NUMBER_STYLES[option in (",", "comma")]
+        if dated and not trained and cells.styles == ("day-first",) and cells.may_lead_with_years():
+            raise ValueError(
+                f"{cells.where(cells.gaps.argmin())} may begin with its year. If so, write the years with "
+                "four digits. If not, say --dates day-first."
+            )
         if len(fitting := set(cells.styles) & set(family)) == 1:
             return fitting.pop()
         doubt = cells.first_doubt(family)

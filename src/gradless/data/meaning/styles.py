@@ -17,13 +17,15 @@ EITHER_ORDER = "date"  # the style of dates such as 2024-01-31, which do not sho
 TIME_OF_DAY, DURATION = CLOCK_STYLES = ("time-of-day", "duration")  # both are read as seconds
 
 TRUTHS = {"true": "1", "false": "0"}
-_MONEY = r"(?:(?:US|R|C|A)?\p{Sc}|USD|EUR|GBP|CHF)"
-_MINUS = r"[-\x{2212}]"
+MONEY = r"(?:(?:US|R|C|A)?\p{Sc}|USD|EUR|GBP|CHF)"
+CURRENCY_SIGNS = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£"}
+_MINUS = r"[-\x{2212}\x{2013}]"
 _FOOTNOTE = r"[*#†‡]{0,3}"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY, _MONTH_NUMBER = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:0?[1-9]|1[0-2])"
 _YEAR = r"(?:\d\d|\d{4})"
-_TIME = r"(?:,?[T ]+\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|GMT|[-+]\d\d:?(?:\d\d)?))?)?"
+_ZONE = r"(?:Z|(?:UTC|GMT)(?:[-+]\d\d?(?::?\d\d)?)?|[-+]\d\d:?(?:\d\d)?|[A-Z]{2,3}T)"
+_TIME = rf"(?:,?[T ]+\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\pZ?[AaPp][Mm])?(?: ?{_ZONE})?)?"
 _DURATION = (
     r"^(?:(?P<days>-?\d+) days?,? \+?)?(?P<minus>-)?"
     r"(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<seconds>[0-5]\d(?:\.\d+)?)$|^(?P<whole_days>-?\d+) days$"
@@ -34,7 +36,8 @@ _TIME_OF_DAY = (
 )
 # A number and the unit after it, such as 850 kg, 3.5m² or 20 km/h. Arrow would be slow to compile it.
 WITH_UNIT = re.compile(
-    r"[-+\u2212]?[0-9.,]*[0-9](?P<space>\s?)(?P<unit>(?:[^\W\d_²³¼-¾]|[°℃])(?:[^\W\d_]|[°/·.]){0,11}[23]?)"
+    r"[-+\u2212]?(?:[0-9.,]|[\s'](?=[0-9]{3}))*[0-9](?P<space>\s?)"
+    r"(?P<unit>(?:[^\W\d_²³¼-¾]|[°℃])(?:[^\W\d_]|[°/·.]){0,11}[23]?)"
 )
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
 
@@ -43,16 +46,19 @@ def _number_pattern(mark: str, grouping: str) -> str:
     separator = rf"[{grouping}'\x{{2019}}\pZ]"
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{separator}\d{{3}})+|[1-9]\d?(?:{separator}\d\d)+{separator}\d{{3}})"
     digits = rf"(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
-    amount = rf"(?:{_MONEY}\pZ*)?{digits}(?:\pZ*(?:%|{_MONEY}))?"
-    money = rf"(?:{_MONEY}\pZ*)?"
-    return rf"^(?:{money}(?:\+|{_MINUS})?{amount}|{money}\({amount}\)|{amount}{_MINUS}){_FOOTNOTE}$"
+    amount = rf"(?:{MONEY}\pZ*)?{digits}(?:\pZ*(?:%|{MONEY}))?"
+    money = rf"(?:{MONEY}\pZ*)?"
+    signed = rf"{money}(?:\+|{_MINUS})?{amount}|{money}\({amount}\)|{amount}{_MINUS}"
+    nothing = rf"{MONEY}\pZ*-|-\pZ*{MONEY}"  # as a spreadsheet's accounting format writes zero
+    return rf"^(?:{signed}|{nothing}){_FOOTNOTE}$"
 
 
 def _date_pattern(ordered: str) -> str:
     year_first = rf"\d{{4}}[-/.]{_MONTH_NUMBER}[-/.]{_DAY}"
     day = rf"{_DAY}(?:st|nd|rd|th|\.)?"
     named = rf"(?:[A-Z][a-z]+,? )?(?:{day}[- /]?{_MONTH},?[- /]?|{_MONTH} {day},? ){_YEAR}"
-    return rf"^(?:(?:{year_first}|{named}|{ordered}){_TIME}|[12]\d{{3}}-(?:0[1-9]|1[0-2]))$"
+    month = rf"[12]\d{{3}}-(?:0[1-9]|1[0-2])|(?:{_MONTH}[- ]|(?:0[1-9]|1[0-2])/)(?:19|20)\d\d"
+    return rf"^(?:(?:{year_first}|{named}|{ordered}){_TIME}|{month})$"
 
 
 PATTERNS = {
@@ -133,6 +139,7 @@ def _read_numbers(text: pa.Array, style: str) -> np.ndarray:
     if style == "decimal-comma":
         text = pc.replace_substring(pc.replace_substring(text, ".", ""), ",", ".")
     digits = pc.replace_substring_regex(text, r"^[^\d.]+|[^\d]+$|[,'\x{2019}\pZ]", "")
+    digits = pc.if_else(pc.equal(digits, ""), "0", digits)
     return sign * digits.cast(pa.float64()).to_numpy() / divisor
 
 
@@ -155,6 +162,9 @@ def _read_clock(text: pa.Array, style: str) -> np.ndarray:
 def _read_dates(text: pa.Array, style: str) -> np.ndarray:
     order = r"\2/\1/" if style == "day-first" else r"\1/\2/"
     text = pc.replace_substring_regex(text, r"^(\d\d?)[-/.](\d\d?)[-/.]", order)
+    # pandas would take GMT+1 for an hour behind. A name such as IST may mean several zones, and is ignored.
+    text = pc.replace_substring_regex(text, r"(?:UTC|GMT)([-+]\d)|([\d Mm])[A-Z]{2,3}T$", r"\1\2")
+    text = pc.replace_substring(text, "\N{NARROW NO-BREAK SPACE}", " ")
     dates = pd.to_datetime(text.to_pandas(), format="mixed", utc=True, errors="coerce")
     # pandas puts a year of two digits within 50 years of today, so a file's meaning would move.
     is_too_late = (dates.dt.year >= 2050) & ~matches(text, r"^[^:]*\d{4}")

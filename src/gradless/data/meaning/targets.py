@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gradless.data.meaning.cells import GAPS, loosely
+from gradless.data.meaning.cells import BLANKS, GAPS, loosely
 from gradless.data.meaning.identifiers import is_free_text, is_identifier, is_named_identifier, is_whole
 from gradless.data.meaning.reader import Reader
 from gradless.data.meaning.styles import is_date
@@ -30,6 +30,8 @@ def choose_task(reader: Reader, targets: list[str], task: str | None, *, is_name
         raise ValueError("--task multilabel needs a column for each label, as in --target a,b,c.")
     for name in targets:
         flaw = _flaw(reader, name, "regression" if len(targets) > 1 else task)
+        if not (flaw or is_named) and _is_mostly_empty(reader, name):
+            flaw = "it is mostly empty (naming it overrules)"
         if not (flaw or task or is_named) and _numbers_rows(reader, name):
             flaw = "it is an identifier (--task regression overrules)"
         if flaw:
@@ -115,9 +117,7 @@ def _marks_gaps(reader: Reader, name: str, word: str, counts: pd.Series) -> bool
 
 def _holds_classes(reader: Reader, name: str) -> bool:
     cells = reader.cells[name]
-    if not cells.styles or cells.is_padded_code():
-        return True
-    if cells.has_at_most(2):
+    if not cells.styles or cells.is_padded_code() or cells.has_at_most(2):
         return True
     return _numbers_are_classes(name, reader.values(name).dropna())
 
@@ -166,12 +166,18 @@ def _flaw(reader: Reader, name: str, task: str | None) -> str | None:
             return None
     if task == "regression":
         return "regression needs numbers, and it holds words"
-    counts = reader.cells[name].labels.value_counts().to_numpy()
+    counts = cells.labels.value_counts().to_numpy()
     if len(counts) > max(_FEW, counts.sum() / 2) or (is_free_text(counts) and counts.max() == 1):
         return f"it is an identifier or free text ({len(counts):,} values in {counts.sum():,} rows)"
     if len(counts) > MAX_CLASSES:
         return f"it has {len(counts):,} classes, and the limit is {MAX_CLASSES:,}"
     return None
+
+
+def _is_mostly_empty(reader: Reader, name: str) -> bool:
+    """As a last column of remarks is."""
+    cells = reader.cells[name]
+    return bool(cells.gaps.mean() > 0.8 and cells.among(BLANKS).mean() > 0.8)
 
 
 def _numbers_rows(reader: Reader, name: str) -> bool:
@@ -185,6 +191,7 @@ def _numbers_rows(reader: Reader, name: str) -> bool:
 def _would_do(reader: Reader, name: str) -> bool:
     try:
         varies = len(reader.cells[name].text.unique()) > 1
-        return varies and not _flaw(reader, name, None) and not _numbers_rows(reader, name)
+        is_unfit = _flaw(reader, name, None) or _is_mostly_empty(reader, name) or _numbers_rows(reader, name)
+        return varies and not is_unfit
     except ValueError:
         return False

@@ -15,9 +15,8 @@ class Records:
         self.fields = {name: np.asarray(values, np.int64) for name, values in fields.items()}
         self.count = len(next(iter(self.fields.values())))
         kinds = {name: smallest_type(v) for name, v in self.fields.items() if (v != v[:1]).any()}
-        self.stored = dict(
-            sorted(kinds.items(), key=lambda item: -item[1].itemsize)
-        )  # so that none is padded
+        # The largest come first, so that none is padded.
+        self.stored = dict(sorted(kinds.items(), key=lambda item: -item[1].itemsize))
 
     @property
     def rows(self) -> list[list[int]]:

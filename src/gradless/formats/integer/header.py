@@ -84,6 +84,8 @@ class IntegerHeader:
         parts["many signals"] = sum(self.buffers) > _NEAR_SIGNALS
         is_long = max(network.model.sizes[:-1]) > self.group  # or the loop goes round once, and so vanishes
         parts[f"long {network.weight_bits}-bit sums"] = is_long
+        # With no loop, GCC keeps the signals from one unit to the next, in more registers than there are.
+        parts[f"short {network.weight_bits}-bit sums"] = not is_long and network.model.sizes[-1] > 1
         parts["layer"] = len(network.activations)
         parts["saturation"] = sum(high for _, high in self.clips)
         parts["offset"] = sum(activation.low != 0 for activation in activations)

@@ -49,7 +49,7 @@ def quantize(
     _refuse_the_uncovered(model, weight_levels)
     precision = _FINE if quantities_of(model.head) or model.activation == "step" else _COARSE
     readings = Readings.choose(model.encoder, precision.steps, scales)
-    plan = InputPlan(readings, model.sizes[0] - model.encoder.n_inputs)
+    plan = InputPlan(readings, model.n_memory)
     reaches = _reaches(model, plan)
 
     def rounded(levels: int) -> IntegerNetwork:
@@ -69,10 +69,11 @@ def _refuse_the_uncovered(model: Model, weight_levels: Any) -> None:
     encoder = model.encoder
     if weight_levels is not None and weight_levels not in range(3, MOST_LEVELS + 1, 2):
         raise ValueError(f"weight_levels must be odd, from 3 to {MOST_LEVELS}, not {weight_levels!r}.")
-    for number in encoder.waves.number:
+    if len(encoder.waves.number):
+        title = encoder.titles[encoder.numbers[encoder.waves.number[0]].position]
         raise ValueError(
             "An integer export cannot cover the season, weekday or time of day, which the model takes from "
-            f"{encoder.titles[encoder.numbers[number].position]!r}. Train without that column, or with "
+            f"{title!r}. Train without that column, or with "
             "--weight-levels or --max-bytes, which take a date as a plain number."
         )
     if encoder.lacks_ranges:
@@ -87,16 +88,18 @@ def _is_on_grid(model: Model, most_levels: int) -> bool:
     return all(grid is not None and np.abs(grid).max() <= most_levels // 2 for grid in grids)
 
 
+def _first_layer(model: Model, plan: InputPlan) -> Dense:
+    """With its weights in the order of the signals."""
+    return model.layers[0]._replace(weights=model.layers[0].weights[plan.order])
+
+
 def _reaches(model: Model, plan: InputPlan) -> list[np.ndarray]:
     """For each layer, the least and the most of each sum that are worth following.
 
     The first layer's extremes lie at corners of the inputs' ranges. Bounds on later layers grow far past
     what any row gives, so those get twice what the corners and some rows within give, and saturate there.
     """
-    first, rng = (
-        model.layers[0]._replace(weights=model.layers[0].weights[plan.order]),
-        np.random.default_rng(0),
-    )
+    first, rng = _first_layer(model, plan), np.random.default_rng(0)
     corners = np.where(np.vstack([first.weights.T > 0, first.weights.T < 0]), plan.high, plan.low)
     drawn = rng.uniform(plan.low, plan.high, (N_PROBES, len(plan.low)))
     rows = np.vstack([corners, drawn, np.clip(rng.normal(size=drawn.shape), plan.low, plan.high)])
@@ -109,7 +112,7 @@ def _reaches(model: Model, plan: InputPlan) -> list[np.ndarray]:
 
 def _rounded(model: Model, plan: InputPlan, reaches: list[np.ndarray], levels: int | None) -> IntegerNetwork:
     """With no `levels`, the model's own grid is kept."""
-    first = model.layers[0]._replace(weights=model.layers[0].weights[plan.order])
+    first = _first_layer(model, plan)
     # An input with small weights gets small signals instead, so that its weights keep their digits.
     sizes = np.abs(first.weights).max(axis=1)
     factors = np.ones(len(sizes))
@@ -136,7 +139,7 @@ def _rounded(model: Model, plan: InputPlan, reaches: list[np.ndarray], levels: i
     quantities, remembering, sum_unit = None, None, layers[-1].unit
     if head := quantities_of(model.head):
         quantities = IntegerQuantities.of(head, sum_unit, *reaches[-1][:, : head.n_outputs])
-    if model.sizes[-1] > model.head.n_outputs:
+    if model.n_memory:
         remembering = Activation.curved("tanh", sum_unit, -1.0, 1 / MEMORY_SCALE)
     network = IntegerNetwork(model, inputs, tuple(layers), tuple(activations), quantities, remembering)
     if network.can_overflow():

@@ -33,10 +33,9 @@ class Readings(NamedTuple):
         lowest, highest = _followed_ranges(encoder)
         trained = np.abs(np.clip([scaler.low, scaler.high], lowest, highest)).max(axis=0)
         followed = np.maximum(np.abs(lowest), np.abs(highest))
-        for number in np.flatnonzero((highest > lowest) & ((highest - lowest) * fixed < 1)):
-            raise ValueError(
-                f"The scale of {_title(encoder, number)!r} is too coarse to tell its values apart."
-            )
+        if (is_coarse := (highest > lowest) & ((highest - lowest) * fixed < 1)).any():
+            title = _title(encoder, is_coarse.argmax())
+            raise ValueError(f"The scale of {title!r} is too coarse to tell its values apart.")
         wanted = np.maximum(np.ceil(np.log10(steps / _spreads(encoder))), 0)
         for bits in 16, 32:
             limit = 2 ** (bits - 1) - 1
@@ -49,7 +48,8 @@ class Readings(NamedTuple):
             if fits.all() and is_fine.all() and all(len(c.levels) <= limit for c in encoder.categories):
                 return cls(encoder, scales, bits)
         is_blurred = is_free & (highest > lowest) & ((highest - lowest) * scales < _LEAST_READINGS)
-        for number in np.flatnonzero(~fits | is_blurred):
+        if (is_too_long := ~fits | is_blurred).any():
+            number = is_too_long.argmax()
             cure = "Subtract a round number from it before training." if fits[number] else "Lower its scale."
             raise ValueError(
                 f"Column {_title(encoder, number)!r} needs readings of more than 32 bits. {cure}"
@@ -137,7 +137,9 @@ def _title(encoder: Encoder, number: int | np.integer) -> str:
 def _given_scales(encoder: Encoder, given: Scales) -> np.ndarray:
     """NaN where none is given."""
     titles = [_title(encoder, number) for number in range(len(encoder.numbers))]
-    named = given if isinstance(given, Mapping) else {} if given is None else dict.fromkeys(titles, given)
+    if given is None:
+        return np.full(len(titles), np.nan)
+    named = given if isinstance(given, Mapping) else dict.fromkeys(titles, given)
     for title, scale in named.items():
         if title not in titles:
             raise ValueError(f"The model has no numeric column {title!r}. It has {listing(titles)}.")

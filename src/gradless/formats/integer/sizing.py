@@ -1,7 +1,7 @@
 """Fitting to a chip: the columns, levels and width that predict held-out rows best within some flash."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,12 +44,11 @@ def fit_to_chip(
     It adds to `drop`, and chooses `hidden_layer_sizes`, `weight_levels` and `alpha` unless they are given.
     """
     limit = FlashLimit(check_count("max_bytes", max_bytes), chip)
-    designs = Sizing(estimator, limit, X, y, sample_weight, groups).designs()
-    while True:
-        fitted = clone(estimator).set_params(**next(designs)._asdict()).fit(X, y, sample_weight)
-        fitted.model_ = rounded(fitted.model_)
-        if limit.allows(fitted.model_):
-            return fitted
+    fitted = clone(estimator)
+    Sizing(estimator, limit, X, y, sample_weight, groups).fit_best(
+        fitted, lambda: fitted.fit(X, y, sample_weight)
+    )
+    return fitted
 
 
 class Sizing:
@@ -76,6 +75,21 @@ class Sizing:
         self._float_rounds = 0 if estimator.weight_levels else _FLOAT_ROUNDS
         self.losses: list[tuple[float, Design]] = []  # on held-out rows, the lowest first
 
+    def fit_best(
+        self, estimator: Any, fit: Callable[[], object], is_stopped: Callable[[], bool] = lambda: False
+    ) -> None:
+        """Give `estimator` the best design that is still within the limit once `fit` has fitted it."""
+        limit = self._limit
+        for design in self.designs():
+            estimator.set_params(**design._asdict())
+            fit()
+            estimator.model_ = rounded(estimator.model_)
+            if is_stopped() or limit.allows(estimator.model_):
+                return
+        raise ValueError(
+            f"No network fits in {limit.max_bytes:,} bytes. The smallest tried takes {limit.least_bytes:,}."
+        )
+
     def designs(self) -> Iterator[Design]:
         """Best first. A fit on other rows may come out a few bytes larger, so narrower ones follow each."""
         with warnings.catch_warnings(action="ignore", category=DataWarning):  # the last fit gives them
@@ -83,12 +97,9 @@ class Sizing:
             self._compare_penalties()
         for _, design in self.losses:
             yield design
-            for width in () if self._shapes else design.hidden_layer_sizes:
+            if design.hidden_layer_sizes and not self._shapes:
+                (width,) = design.hidden_layer_sizes
                 yield from (design._replace(hidden_layer_sizes=(n,)) for n in (width - 1, width - 3) if n > 0)
-        limit = self._limit
-        raise ValueError(
-            f"No network fits in {limit.max_bytes:,} bytes. The smallest tried takes {limit.least_bytes:,}."
-        )
 
     def _compare_columns(self) -> None:
         columns = list(getattr(self._X, "columns", ()))
@@ -130,29 +141,30 @@ class Sizing:
             fitting = (levels for levels in self._levels if self._limit.allows_shape(pilot, shape, levels))
             if levels := next(fitting, None):
                 yield design._replace(hidden_layer_sizes=shape, weight_levels=levels)
+        if self._shapes:
+            return
         widest = 1
-        for levels in () if self._shapes else self._levels:
+        for levels in self._levels:
             if (width := self._limit.widest(pilot, levels, _WIDEST)) > _WORTH_WIDENING * widest:
-                yield design._replace(hidden_layer_sizes=(widest := width,), weight_levels=levels)
+                widest = width
+                yield design._replace(hidden_layer_sizes=(width,), weight_levels=levels)
 
     def _in_floats(self, pilot: Model, design: Design) -> Iterator[Design]:
         """The default fit, whose ramps and validated penalty pay where there is flash for them."""
         least = self._shapes or [(2 * _FLOAT_WIDTHS[0],)]  # ramps at least double the inputs
-        if not (
-            self._float_rounds and any(self._limit.allows_shape(pilot, each, LEVELS[0]) for each in least)
-        ):
+        if not self._float_rounds or not any(self._limit.allows_shape(pilot, s, LEVELS[0]) for s in least):
             return
         design = design._replace(hidden_layer_sizes=(_FLOAT_WIDTHS[0],), weight_levels=None)
         like = self._fit(design).model_
         if len(like.encoder.waves.number):
             return
-        shapes = [shape for shape in self._shapes if self._limit.allows_shape(like, shape, LEVELS[0])]
-        if (
-            not self._shapes
-            and (width := self._limit.widest(like, LEVELS[0], _FLOAT_WIDTHS[-1])) in _FLOAT_WIDTHS
-        ):
-            shapes = [(width,)]
-        self._float_rounds -= bool(shapes)
+        if self._shapes:
+            shapes = [shape for shape in self._shapes if self._limit.allows_shape(like, shape, LEVELS[0])]
+        else:
+            width = self._limit.widest(like, LEVELS[0], _FLOAT_WIDTHS[-1])
+            shapes = [(width,)] if width in _FLOAT_WIDTHS else []
+        if shapes:
+            self._float_rounds -= 1
         yield from (design._replace(hidden_layer_sizes=shape) for shape in shapes)
 
     def _try(self, design: Design) -> bool:
@@ -167,9 +179,8 @@ class Sizing:
         return self.losses[0][1] is design
 
     def _fit(self, design: Design, rows: np.ndarray | None = None) -> Any:
-        rows = np.sort(
-            np.random.default_rng(0).permutation(len(self._X) if rows is None else rows)[:_MOST_ROWS]
-        )
+        shuffled = np.random.default_rng(0).permutation(len(self._X) if rows is None else rows)
+        rows = np.sort(shuffled[:_MOST_ROWS])
         fitted = clone(self._estimator).set_params(**design._asdict()).fit(*self._rows(rows))
         fitted.model_ = rounded(fitted.model_)
         return fitted
