@@ -75,7 +75,7 @@ def read_arff(text: str, missing: Collection[str]) -> RawTable:
 
 def _header(lines: pa.Array) -> tuple[list[Attribute], int]:
     """The attributes, and how many lines come before the data."""
-    attributes = []
+    attributes: list[Attribute] = []
     for number, line in enumerate(lines, 1):
         keyword, *rest = _tokens(line.as_py()) or [""]
         if keyword.lower() == "@data":
