@@ -289,3 +289,20 @@ def test_an_arff_row_of_the_wrong_length_is_refused(row, cells, path):
     path.write_text(f"@relation r\n@attribute a real\n@attribute b real\n@data\n1,2\n\n{row}\n5,6\n")
     with pytest.raises(ValueError, match=f"Row 7 has {cells} cells"):
         read_table(path)
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        np.array([1e-7, 1e-5, 1e21]),
+        np.array([0.1, 0.2, 0.7], np.float32),
+        pd.array([0.1, 0.2, None], "Float32"),
+        pd.Categorical(np.array([0.1, 0.2, 0.7], np.float32)),
+        pd.to_datetime(["2024-01-01", "2024-02-01", "2024-03-01"]),
+        pd.to_timedelta([1, 2, 3], "h"),
+    ],
+)
+def test_values_that_are_categories_are_known_again(levels):
+    X = pd.DataFrame({"level": levels})
+    (codes,) = Encoder.fit(X, categorical=["level"]).codes(X)
+    assert sorted(codes) == [0, 1, 2]

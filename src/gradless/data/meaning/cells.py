@@ -110,6 +110,9 @@ class Cells:
 
     def _categories(self, key_of: Callable[[str], str]) -> pd.Series:
         words, codes = self._distinct.to_pylist(), self._coded.indices.to_numpy()
+        if pa.types.is_floating(self.raw.type) or pa.types.is_temporal(self.raw.type):
+            firsts = np.unique(codes, return_index=True)[1]
+            words = typed.spell_all(self.raw.take(firsts).to_pandas())  # not as Arrow writes them
         keys = list(map(key_of, words))
         spelling: dict[str, str] = {}
         for code in np.argsort(-np.bincount(codes, minlength=len(words)), kind="stable").tolist():

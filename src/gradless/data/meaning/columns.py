@@ -10,7 +10,7 @@ from gradless.data.meaning.cells import GAPS, Cells, loosely
 from gradless.data.meaning.identifiers import MAX_COMMON_CATEGORIES
 from gradless.data.meaning.policy import Column
 from gradless.data.meaning.styles import DATE_STYLES, EITHER_ORDER, NUMBER_STYLES, family_of, is_date
-from gradless.data.meaning.typed import spell
+from gradless.data.meaning.typed import spell_all
 
 MAX_CATEGORIES = 10_000
 _GAPS = frozenset(GAPS)
@@ -77,7 +77,7 @@ def _parse(cells: Cells, style: str) -> np.ndarray:
 def _words(column: pd.Series | pd.Categorical) -> tuple[np.ndarray, list[str]]:
     """Each row's index into a list of spellings, in which "" is a gap."""
     codes, values = pd.factorize(column)
-    words = ["" if word in _GAPS else word for word in map(spell, values.tolist())]
+    words = ["" if word in _GAPS else word for word in spell_all(values)]
     return np.where(codes < 0, len(words), codes), [*words, ""]
 
 

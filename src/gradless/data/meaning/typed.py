@@ -46,6 +46,12 @@ def spell(value: Any) -> str:
     return "" if pd.isna(value) is True else str(value).strip()
 
 
+def spell_all(values: Any) -> list[str]:
+    """For an array of NumPy's or pandas'. A float32 keeps its own few digits."""
+    array = np.asarray(values)
+    return list(map(spell, array if array.dtype.kind == "f" else values.tolist()))
+
+
 def from_objects(cells: Sequence[Any]) -> pa.Array:
     """Python's values as a column. Those of its commonest type stay values, and the rest are text."""
     text = pa.array(list(map(spell, cells)), pa.string())
@@ -81,10 +87,10 @@ def from_pandas(column: pd.Series) -> Array:
         raise TypeError(
             f"Each cell of the argument must be a string or a number: see {column.name!r}."
         ) from None
-    cells, positions = [*distinct.tolist(), None], np.where(codes < 0, len(distinct), codes)
+    positions = np.where(codes < 0, len(distinct), codes)
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return pa.DictionaryArray.from_arrays(positions, list(map(spell, cells)))
-    return from_objects(cells).take(positions)
+        return pa.DictionaryArray.from_arrays(positions, [*spell_all(distinct), ""])
+    return from_objects([*distinct.tolist(), None]).take(positions)
 
 
 def text_of(cells: Array) -> Array:
