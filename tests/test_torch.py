@@ -126,3 +126,41 @@ def test_minimize_takes_tensors_as_the_start_and_the_value(vectorized):
         seed=0,
     )
     assert result.x == pytest.approx([1, 2], abs=1e-3)
+
+
+def trained():
+    torch.manual_seed(0)
+    module = torch.nn.Sequential(torch.nn.Linear(3, 24), torch.nn.Tanh(), torch.nn.Linear(24, 1))
+    adam = torch.optim.Adam(module.parameters(), 0.02)
+    for _ in range(60):
+        adam.zero_grad()
+        squared(module).backward()
+        adam.step()
+    return module
+
+
+@pytest.mark.parametrize("loss", [squared, on_a_minibatch])
+def test_a_trained_module_is_improved(loss):
+    module = trained()
+    before = squared(module)
+    assert minimize_module(module, loss, max_evals=3000, seed=0).nfev == 3000
+    assert squared(module) < 0.95 * before
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"max_evals": 20},
+        {"max_evals": 100},
+        {"max_evals": 500, "options": {"sigma": 3, "learning_rate": 3}},
+        {"max_evals": 300, "method": "pso"},
+        {"max_evals": 300, "method": "cma-es", "noisy": True},
+        {"callback": lambda x: True},
+    ],
+)
+def test_a_trained_module_never_comes_back_clearly_worse(settings):
+    module = trained()
+    before = squared(module)
+    result = minimize_module(module, squared, seed=0, **settings)
+    assert squared(module) < 1.05 * before
+    assert result.fun == pytest.approx(squared(module).item(), rel=1e-3)

@@ -13,11 +13,16 @@ from scipy.optimize import OptimizeResult
 
 from gradless.methods import EvolutionStrategy
 from gradless.methods.registry import with_default
-from gradless.minimizing.evaluating.call import Call, one_number
+from gradless.minimizing.evaluating.call import one_number
+from gradless.minimizing.evaluating.objectives import one_each
 from gradless.minimizing.execution import Execution
 from gradless.minimizing.problem.reading import read_variables
+from gradless.minimizing.problem.variables import Variables
+from gradless.minimizing.running.procedure import Earlier, Procedure
 from gradless.minimizing.settings import Settings
-from gradless.search import Limits
+from gradless.minimizing.trials import Trials
+from gradless.search import Limits, Method, Objective
+from gradless.search.clock import now
 from gradless.search.objective import Points
 from gradless.search.space import Vector
 
@@ -27,7 +32,9 @@ except ImportError:
     raise ImportError("gradless.torch trains PyTorch's modules, and PyTorch is not installed.") from None
 
 MAX_EVALS = 10_000
-_STRATEGY = EvolutionStrategy(sigma=1.0, learning_rate=0.18, ranks=False, momentum=0.0, schedule="linear")
+_STRATEGY = EvolutionStrategy(sigma=0.7, learning_rate=0.3, ranks=False, momentum=0.0, schedule="linear")
+_PROBE_PAIRS, _MOST_PROBES, _SHRINKING = 8, 8, 3
+_PROBES_SHARE = 0.25  # the most of the budget
 
 
 def minimize_module(
@@ -56,36 +63,93 @@ def minimize_module(
         Whether to evaluate a population in one call of `loss`, through `torch.func.vmap`. By default it does
         unless that fails.
     method, options, max_evals, max_time, target, seed, noisy, callback, progress
-        As in `minimize`. The defaults are "evolution-strategy", and 10,000 evaluations.
+        As in `minimize`. The defaults are "evolution-strategy", and 10,000 evaluations. Unless a settings
+        object or a `sigma` is given, the first evaluations find how large a step the module can bear.
 
     Returns
     -------
     scipy.optimize.OptimizeResult
-        As from `minimize`, with the parameters in one vector as `x`. After an exception, Ctrl-C included, the
-        module holds the result so far.
+        As from `minimize`, with the parameters in one vector as `x`. Those that it came with are kept if the
+        search ends clearly worse. After an exception, Ctrl-C included, the module holds the result so far.
     """
-    objective, result = _Objective(module, loss, vectorized), None
-    execution = Execution(True, 1, None, None, callback, progress)
+    loss_at, result = _LossAtPoints(module, loss, vectorized), None
+    execution = Execution(callback=callback, progress=progress)
     try:
         with execution.keeping_the_work(), torch.no_grad():
-            start, scale = objective.start, objective.scales()
-            hints = np.array([scale, start - scale, start + scale])
-            variables = dataclasses.replace(read_variables(start, None), hints=hints)
-            budget = MAX_EVALS if max_evals is None and max_time is None else max_evals
-            limits = Limits(budget, None, max_time, target)
+            has_own_sizes = isinstance(method, Method) or "sigma" in (options or ())
             method = with_default(method, _STRATEGY)
             # The strategy's points stay far from its mean, which only a noisy search gives as its answer.
-            if noisy is None and (objective.takes_seed or method is _STRATEGY):
+            if noisy is None and (loss_at.takes_seed or method is _STRATEGY):
                 noisy = True
-            settings = Settings.checked(variables, method, options, limits, seed, None, noisy, bool(noisy), 1)
-            objective.generator = np.random.default_rng(settings.seed)
-            result = execution.run(Call(objective, passes_seed=bool(noisy)), settings, seed is not None)
+            budget = MAX_EVALS if max_evals is None and max_time is None else max_evals
+            settings = Settings.checked(
+                _scaled(read_variables(loss_at.start, None), loss_at.scales()),
+                method=method,
+                options=options,
+                limits=Limits(budget, max_time=max_time, target=target),
+                seed=seed,
+                noisy=noisy,
+                passes_seed=bool(noisy),
+            )
+            objective, began = _Objective(loss_at, settings), now()
+            if not has_own_sizes:
+                scale = _scale_that_gains(settings, objective)
+                settings = settings._replace(variables=_scaled(settings.variables, scale))
+            earlier = Earlier(evaluations=len(objective.trials), seconds=now() - began)
+            result = execution.finish(
+                Procedure(settings, objective.trials, objective, earlier, defends_start=True)
+            )
             return result
     except BaseException as error:
         result = vars(error)["result"]
         raise
     finally:
-        objective.write(objective.start if result is None else result.x)
+        loss_at.write(loss_at.start if result is None else result.x)
+
+
+class _Objective(Objective):
+    """Gets the loop's own points, as a large module's are costly to copy."""
+
+    takes_batches = True
+
+    def __init__(self, loss_at: "_LossAtPoints", settings: Settings) -> None:
+        self.trials, self.is_noisy = Trials(len(loss_at.start)), settings.passes_seed
+        self.generator = np.random.default_rng(settings.seed)
+        self._loss_at, self._sample = loss_at, 0
+
+    def use_sample(self, sample: int) -> None:
+        self._sample = sample
+
+    def __call__(self, points: Points) -> Vector:
+        if not self.is_noisy:  # then each call draws anew, so that repeats can show noise
+            self.use_sample(int(self.generator.integers(2**31)))
+        values = one_each(self._loss_at(points, self._sample), len(points))
+        self.trials.add(points, values, [self._sample] * len(points))
+        return values
+
+
+def _scaled(variables: Variables, scale: Vector) -> Variables:
+    start = variables.start
+    return dataclasses.replace(variables, hints=np.array([scale, start - scale, start + scale]))
+
+
+def _scale_that_gains(settings: Settings, objective: _Objective) -> Vector:
+    """Shrink the scale until some perturbation is no worse than the start.
+
+    A new module gains from steps as large as its weights, which would wreck one that is trained.
+    """
+    start, scale = settings.variables.start, settings.variables.hints[0]
+    began, size = now(), 1 + 2 * _PROBE_PAIRS
+    for probe in range(1, _MOST_PROBES + 1):
+        if settings.limits.fraction_spent(probe * size, 0, now() - began) > _PROBES_SHARE:
+            break
+        steps = _STRATEGY.sigma * scale * objective.generator.standard_normal((_PROBE_PAIRS, len(start)))
+        objective.use_sample(int(objective.generator.integers(2**31)))
+        at_start, *perturbed = objective(np.vstack([start, start + steps, start - steps]))
+        if not np.isfinite(at_start) or any(value <= at_start for value in perturbed):
+            break
+        scale = scale / _SHRINKING
+    return scale
 
 
 class _Loss(torch.nn.Module):
@@ -118,10 +182,8 @@ class _Refusing(torch.overrides.TorchFunctionMode):
         return func(*args, **(kwargs or {}))
 
 
-class _Objective:
+class _LossAtPoints:
     """The loss at each row of parameters."""
-
-    generator: np.random.Generator  # of samples, where the search has none
 
     def __init__(self, module: torch.nn.Module, loss: Callable[..., Any], vectorized: bool | None) -> None:
         if not isinstance(module, torch.nn.Module):
@@ -156,8 +218,7 @@ class _Objective:
             for parameter, values in self._unpacked(point[None]).items():
                 parameter.copy_(values[0])
 
-    def __call__(self, points: Points, seed: int | None = None) -> Any:
-        seed = int(self.generator.integers(2**31)) if seed is None else seed
+    def __call__(self, points: Points, seed: int) -> Any:
         arguments = (seed,) if self.takes_seed else ()
         if self._vectorized is not False and len(points) > 1:
             keywords, self._guard = {"guard": self._guard}, None

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -114,7 +115,7 @@ def test_after_a_kill_only_the_call_in_flight_is_repeated(tmp_path):
     command = [sys.executable, "-c", KILLED.format(search=SEARCH)]
     assert subprocess.run(command, cwd=tmp_path).returncode == -signal.SIGKILL
     with (tmp_path / "run.journal").open("ab") as journal:
-        journal.write(b'0badc0de {"follows')
+        journal.write((tmp_path / "run.journal").read_bytes()[:70])
     assert Optimizer.load(tmp_path / "run").result().nfev == 36
     subprocess.run(command, cwd=tmp_path, check=True)
     assert len((tmp_path / "calls").read_text().splitlines()) == 61
@@ -155,7 +156,6 @@ def test_an_interrupted_run_resumes_as_an_unbroken_one_and_can_be_extended(more,
         ({"bounds": [(-5, 5)] * 3}, "bounds"),
         ({"method": "genetic"}, "method"),
         ({"seed": 1}, "seed"),
-        ({"max_time": 9}, "max_time, and of the limits only max_evals may change"),
         ({"integrality": 1}, "variables"),
         ({"fun": lambda x: bowl(x + 1)}, "another value"),
     ],
@@ -206,3 +206,102 @@ def test_a_checkpoint_notices_a_small_edit_of_the_problem(name, first, second, t
     minimize(**settings | {name: first})
     with pytest.raises(ValueError, match="another value"):
         minimize(**settings | {name: second})
+
+
+CENTRE = 1
+
+
+def test_a_checkpoint_notices_an_edited_global(tmp_path, monkeypatch):
+    settings = SEARCH | {"fun": lambda x: bowl(x - CENTRE), "checkpoint": tmp_path / "run"}
+    minimize(**settings)
+    monkeypatch.setitem(globals(), "CENTRE", 2)
+    with pytest.raises(ValueError, match="another value"):
+        minimize(**settings)
+
+
+def test_a_seeded_noisy_checkpoint_notices_an_edit_and_lets_a_harmless_one_pass(tmp_path):
+    settings = SEARCH | {"pass_seed": True, "checkpoint": tmp_path / "run"}
+    first = minimize(lambda x, seed: bowl(x) + seed % 7, **settings)
+    assert same(minimize(lambda x, seed: seed % 7 + bowl(x), **settings), first)
+    with pytest.raises(ValueError, match="another value"):
+        minimize(lambda x, seed: bowl(x + 1) + seed % 7, **settings)
+
+
+def test_noise_that_has_not_been_noticed_yet_is_not_taken_for_an_edit(tmp_path):
+    rng, settings = np.random.default_rng(0), SEARCH | {"checkpoint": tmp_path / "run"}
+    assert not minimize(lambda x: bowl(x) + rng.normal(), **settings | {"max_evals": 5}).noisy
+    assert minimize(lambda x: rng.normal() + bowl(x), **settings).noisy
+
+
+@pytest.mark.parametrize("method", [None, "pso", "nelder-mead"])
+@pytest.mark.parametrize("constraints", [None, LinearConstraint([[1, 1]], ub=2.5)])
+@pytest.mark.parametrize("limit", [{"max_iter": 3}, {"max_time": 1e-6}, {"target": 1.5}])
+def test_a_run_that_ended_on_any_limit_goes_on_under_new_ones(limit, constraints, method, tmp_path):
+    settings = SEARCH | {"method": method, "constraints": constraints, "max_evals": 400}
+    settings |= {"fun": bowl, "checkpoint": tmp_path / "run"}
+    first = minimize(**settings | limit)
+    assert [first.stop_reason] == list(limit)
+    assert same(minimize(**settings | limit), first)
+    roomier = minimize(**settings | limit | {"max_evals": 500})
+    assert (roomier.nfev, roomier.stop_reason) == (first.nfev, first.stop_reason)
+    more = minimize(**settings)
+    assert more.trials[: first.nfev].equals(first.trials)
+    assert (more.nfev, more.stop_reason, more.fun) == (400, "max_evals", pytest.approx(0, abs=0.05))
+    assert same(minimize(**settings), more)
+    if method == "nelder-mead" and not constraints:  # whose path owes nothing to its budget
+        assert same(more, minimize(**settings | {"checkpoint": None}))
+
+
+@pytest.mark.parametrize("method", [None, "pso"])
+def test_each_limit_may_be_raised_or_lowered(method, tmp_path):
+    settings = SEARCH | {"fun": bowl, "method": method, "max_evals": None, "checkpoint": tmp_path / "run"}
+    assert [minimize(**settings, max_iter=count).nit for count in (2, 5, 3)] == [2, 5, 5]
+    for target in 1e-3, 1e-6, 1.0:
+        result = minimize(**settings, target=target)
+        assert (result.stop_reason, result.fun <= target) == ("target", True)
+    seconds = result.history["seconds"][-1] + 0.02
+    longer = minimize(**settings, max_time=seconds)
+    assert (longer.stop_reason, longer.nfev > result.nfev) == ("max_time", True)
+    assert longer.history["seconds"][-1] >= seconds
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+@pytest.mark.parametrize("method", [None, "pso"])
+def test_a_run_that_a_callback_stopped_goes_on(noise, method, tmp_path):
+    rng, settings = np.random.default_rng(0), SEARCH | {"method": method, "max_evals": 400}
+    settings |= {"fun": lambda x: bowl(x) + noise * rng.normal(), "checkpoint": tmp_path / "run"}
+    first = minimize(**settings, callback=lambda intermediate_result: intermediate_result.nfev > 60)
+    assert first.stop_reason == "callback"
+    assert not Optimizer.load(tmp_path / "run").done
+    more = minimize(**settings)
+    assert more.trials[: first.nfev].equals(first.trials)
+    assert (more.nfev, more.stop_reason, more.noisy) == (400, "max_evals", noise > 0)
+    assert same(minimize(**settings), more)
+
+
+def test_a_constraint_that_hangs_at_the_start_is_ended():
+    hanging = {"type": "ineq", "fun": lambda x: time.sleep(600)}
+    with pytest.raises(ValueError, match=r"constraint failed at the first point \(TimeoutError"):
+        minimize(lambda x: 1.0, constraints=hanging, timeout=0.2, **SEARCH)
+
+
+def test_a_workers_exception_comes_with_its_traceback_and_its_output_is_kept(capfd):
+    class Picky(Exception):
+        def __init__(self, code, text):
+            super().__init__(f"{code}: {text}")
+
+    def failing(x, kind):
+        print("meshing")
+        raise kind(7, "no mesh")
+
+    with pytest.raises(OSError, match="no mesh") as caught:
+        minimize(failing, args=OSError, timeout=60, **SEARCH)
+    assert "in failing" in str(caught.value.__cause__)
+    assert capfd.readouterr().out == "meshing\n"
+    with pytest.raises(RuntimeError, match="Picky: 7: no mesh"):
+        minimize(failing, args=Picky, timeout=60, **SEARCH)
+
+
+def test_a_function_that_cannot_be_sent_to_a_worker_gets_a_message():
+    with pytest.raises(TypeError, match="cannot be sent to a worker"):
+        minimize(lambda x, lock: 1.0, args=threading.Lock(), workers=2, **SEARCH)

@@ -293,3 +293,22 @@ def test_the_progress_bar_goes_to_standard_error(capsys):
     minimize(bowl, bounds=BOX, method="pso", max_evals=200, progress=True)
     printed = capsys.readouterr()
     assert (printed.out, "200 evaluations" in printed.err) == ("", True)
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda result: result.get("trials"),
+        lambda result: result.pop("trials"),
+        lambda result: result.copy()["trials"],
+        lambda result: {**result}["trials"],
+        lambda result: (result | {})["trials"],
+        lambda result: dict(result.items())["trials"],
+        lambda result: list(result.values())[list(result).index("trials")],
+    ],
+)
+def test_the_trials_are_a_field_like_any_other(read):
+    result = minimize(np.sum, bounds=[(0, 1)], method="pso", max_evals=7, seed=0)
+    assert "trials" in result
+    assert "trials" in dir(result)
+    assert read(result).shape == (7, 2)

@@ -242,3 +242,33 @@ def test_a_point_on_a_bound_may_come_back_rounded_past_it():
     assert optimizer.result().x.tolist() == [0.3]
     with pytest.raises(ValueError, match="outside its bounds"):
         optimizer.tell([1.0], points=[[0.30001]])
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_a_saved_search_refuses_other_constraints_of_the_same_shape(noise, tmp_path):
+    rng = np.random.default_rng(0)
+    limit = {"type": "ineq", "fun": lambda x: min(1 - x[0], 0)}
+    optimizer = Optimizer(bounds=BOX, method="pso", constraints=limit, max_evals=200, seed=0)
+    while not optimizer.done:
+        optimizer.tell([ripple(x) + noise * rng.normal() for x in optimizer.ask()])
+    optimizer.save(tmp_path / "search")
+    assert Optimizer.load(tmp_path / "search", constraints=limit | {"fun": lambda x: -max(x[0] - 1, 0)}).done
+    for other in lambda x: min(2 - x[0], 0), lambda x: x[2]:
+        with pytest.raises(ValueError, match="not the constraints"):
+            Optimizer.load(tmp_path / "search", constraints=limit | {"fun": other})
+
+
+def test_a_noisy_constraint_is_not_taken_for_another(tmp_path):
+    rng = np.random.default_rng(0)
+    limit = {"type": "ineq", "fun": lambda x: x[0] + rng.normal()}
+    run(Optimizer(bounds=BOX, method="pso", constraints=limit, seed=0), 50).save(tmp_path / "search")
+    rng.normal()
+    assert Optimizer.load(tmp_path / "search", constraints=limit).result().nfev == 50
+
+
+def test_a_search_that_met_its_target_goes_on_to_a_lower_one(tmp_path):
+    first = run(Optimizer([4, 2, 3, 4], bounds=BOX, target=40.0, seed=0))
+    first.save(tmp_path / "search")
+    assert Optimizer.load(tmp_path / "search", max_evals=9999).done
+    result = run(Optimizer.load(tmp_path / "search", target=1.9)).result()
+    assert result.fun <= 1.9 < first.result().fun

@@ -100,3 +100,14 @@ def test_after_a_halt_only_a_required_stage_evaluates_its_start():
 
     chain = chain_of(stages(), max_evals=1000)
     assert (chain.run([Halting()]), chain.stop) == ([7, None, 1], Stop.CALLBACK)
+
+
+@pytest.mark.parametrize("method", [Turns(), PSO()])
+@pytest.mark.parametrize("first", [{"max_iter": 2}, {"target": 1e9}, {"max_evals": 50}])
+def test_a_search_goes_on_under_new_limits_unless_it_has_met_them(method, first):
+    search, seen = searched(method, box(3), rugged, **{"max_evals": 1000} | first)
+    search.set_limits(Limits(max_evals=1000, max_iter=1, target=1e10))
+    assert search.stop == Stop.TARGET
+    search.set_limits(Limits(max_evals=400))
+    search.finish()
+    assert (search.evaluations, len(seen.values), search.stop) == (400, 400, Stop.MAX_EVALS)

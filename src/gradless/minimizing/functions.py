@@ -100,7 +100,8 @@ def minimize(
     on_error : "raise" or "skip"
         Whether an exception in an evaluation ends the search, or counts as a failed evaluation.
     checkpoint : path, optional
-        Keep each result in this file as it comes, and resume from the file if it exists.
+        Keep each result in this file as it comes, and resume from the file if it exists, under this call's
+        budgets and target.
 
     Returns
     -------
@@ -109,20 +110,33 @@ def minimize(
         `stop_reason`, `history`, `trials` and `lower_bound`. Any exception that leaves this function,
         Ctrl-C included, carries the work so far as `error.result`: None if the search had not begun.
     """
-    execution = Execution(vectorized, workers, timeout, checkpoint, callback, progress)
+    execution = Execution(
+        vectorized=vectorized,
+        workers=workers,
+        timeout=timeout,
+        checkpoint=checkpoint,
+        callback=callback,
+        progress=progress,
+    )
     with execution.keeping_the_work():
-        limits = Limits(max_evals, max_iter, max_time, target)
-        read = read_variables(x0, bounds, integrality, variables)
-        settings = Settings.checked(read, method, options, limits, seed, constraints, noisy, pass_seed, 1)
+        settings = Settings.checked(
+            read_variables(x0, bounds, integrality, variables),
+            method=method,
+            options=options,
+            limits=Limits(max_evals, max_iter, max_time, target),
+            seed=seed,
+            noisy=noisy,
+            constraints=constraints,
+            passes_seed=pass_seed,
+        )
         if not callable(fun):
             raise TypeError(f"The objective must be a function, not {fun!r}.")
         if on_error not in ("raise", "skip"):
             raise ValueError(f'on_error must be "raise" or "skip", not {on_error!r}.')
         functions = settings.constraints.functions if settings.constraints else ()
         args = args if isinstance(args, tuple) else (args,)
-        return execution.run(
-            Call(fun, args, functions, pass_seed, on_error == "skip"), settings, seed is not None
-        )
+        call = Call(fun, args, functions, pass_seed, skips_errors=on_error == "skip")
+        return execution.run(call, settings, has_seed=seed is not None)
 
 
 def minimize_on_simplex(

@@ -30,14 +30,15 @@ class Settings(NamedTuple):
     def checked(
         cls,
         variables: Variables,
+        *,
         method: Any,
         options: Mapping[str, Any] | None,
         limits: Limits,
         seed: Any,
-        constraints: Any,
         noisy: Any,
-        passes_seed: bool,
-        workers: int,
+        constraints: Any = None,
+        passes_seed: bool = False,
+        workers: int = 1,
     ) -> Self:
         if not isinstance(options, Mapping | None):
             raise TypeError(f"options must be a dictionary of the method's options, not {options!r}.")
@@ -57,15 +58,23 @@ class Settings(NamedTuple):
             noisy = passes_seed
         constraints = read_constraints(constraints, variables)
         noisy = None if noisy is None else bool(noisy)
-        return cls(
-            variables, method, limits, drawn_seed(seed), constraints, noisy, bool(passes_seed), workers
-        )
+        seed, passes_seed = drawn_seed(seed), bool(passes_seed)
+        return cls(variables, method, limits, seed, constraints, noisy, passes_seed, workers)
 
     @property
-    def rule(self) -> Constraints | None:
-        """How the search sees the constraints. None if there are none, or before their first call."""
-        is_equality = self.constraints.is_equality if self.constraints else None
-        return None if is_equality is None else Constraints(is_equality)
+    def search_constraints(self) -> Constraints | None:
+        """The constraints as a search sees them. None if there are none, or before their first call."""
+        return self.constraints.for_search if self.constraints else None
+
+    def standing_of(self, response: Any) -> float:
+        """What points are compared by: the value, with infeasible and failed points last."""
+        if constraints := self.search_constraints:
+            return float(constraints.standing(response))
+        return float(response) if np.isfinite(response) else np.inf
+
+    def violation_of(self, response: Any) -> float:
+        constraints = self.search_constraints
+        return float(constraints.violations(response).max()) if constraints and np.ndim(response) else 0.0
 
 
 def _is_a_papers(method: Method) -> bool:

@@ -106,6 +106,16 @@ class Chain:
             own = UNLIMITED if had_the_rest else search.limits.max_evals or UNLIMITED
             search.set_max_evals(min(own, count - budget.evaluations))
 
+    def set_limits(self, limits: Limits) -> None:
+        budget = self.budget
+        budget.limits, self._max_evals = limits, limits.max_evals or UNLIMITED
+        if budget.halt and budget.halt.can_go_on:
+            budget.halt = None
+        if self._search and (share := budget.limits_of(self._stage)):
+            self._search.set_limits(share)
+        if reason := limits.reached_by(self):
+            self.halt(reason)
+
     def offer(self) -> Offer | None:
         return self._search.offer() if self._search else None
 

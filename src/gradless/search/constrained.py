@@ -34,20 +34,24 @@ class ConstrainedSearch(Search):
         responses = self._responses[first : first + supplied]
         if self._status["requests"] == 0:
             self.start_response = responses[0].copy()
-        self.run.values[first : first + supplied] = merits = self._constraints.merit(responses)
-        merits = np.where(np.isfinite(merits), merits, np.inf)
-        if merits.min() < self._status["best_value"]:
-            self._response_at_lowest_merit = responses[merits.argmin()].copy()
-        standings = self._constraints.standing(responses)
-        if standings[row := int(standings.argmin())] < self.standing:
-            self._keep(
-                self._waiting(supplied)[row], responses[row], standings[row], self.evaluations + row + 1
-            )
+        merits = standings = self._constraints.standing(responses)
+        if self._constraints.multipliers is not None:
+            merits = self._constraints.merit(responses)
+        self.run.values[first : first + supplied] = merits = np.where(np.isfinite(merits), merits, np.inf)
+        if merits[row := int(merits.argmin())] < self._status["best_value"]:
+            self._response_at_lowest_merit = responses[row].copy()
+        if standings[row := int(standings.argmin())] < self._standing:
+            point = self._waiting(supplied)[row]
+            self._keep(point, responses[row], standings[row], self.evaluations + row + 1)
         wanted = super()._enter(supplied)
         is_between_batches = self._answered[0] == 0 or self.stop
         if is_between_batches and self.limits.target is not None and self.standing <= self.limits.target:
             self._status["stop"], wanted = Stop.TARGET, 0
         return wanted
+
+    def set_limits(self, limits: Limits) -> None:
+        super().set_limits(limits)
+        self._status["target"] = -np.inf  # the loop would hold the merit to it
 
     def _keep(self, point: Vector, response: Vector, standing: float, evaluations: int) -> None:
         self._best, self._response, self._standing = point.copy(), response.copy(), float(standing)

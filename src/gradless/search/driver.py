@@ -54,6 +54,7 @@ class Search:
         # Ten times as quick to read as the record.
         self._answered, self._moves = (self._status.base[name].data for name in ("answered", "moves"))
         self._slice = 1  # evaluations in the next slice; it adapts to the clock
+        self._made_points = -1, 0, self.run.points  # of which request, and from which of its moves on
         self._deadline = np.inf  # of this slice, on CLOCK
         self._timed = 0, 0  # the evaluations and the entries of the history that `seconds` covers
 
@@ -137,7 +138,8 @@ class Search:
                     done = self._evaluate_together(objective, first, wanted)
                 else:
                     points = self._waiting(wanted)
-                    while done < len(points) and not (done and clock() >= deadline):
+                    count = len(points)
+                    while done < count and not (done and clock() >= deadline):
                         responses[first + done] = objective.value(points[done])
                         done += 1
             finally:  # an exception must not lose the values before it
@@ -159,9 +161,14 @@ class Search:
 
     def _waiting(self, count: int) -> Points:
         first = self._answered[0]
-        if self._moves[0]:
-            return points_of_moves(self.run, first, count)
-        return self.run.points[first : first + count]
+        if not self._moves[0]:
+            return self.run.points[first : first + count]
+        # Moves are made into points once, though they may be told one at a time.
+        request, start, points = self._made_points
+        if request != self._status["requests"] or first >= start + len(points):
+            start, points = first, points_of_moves(self.run, first, count)
+            self._made_points = int(self._status["requests"]), start, points
+        return points[first - start :][:count]
 
     def _enter(self, supplied: int) -> int:
         state, run = self._arguments
@@ -203,6 +210,16 @@ class Search:
         self._status["max_evals"] = count
         if self.stop in (Stop.RUNNING, Stop.MAX_EVALS):
             self._status["stop"] = Stop.MAX_EVALS if self.evaluations >= count else Stop.RUNNING
+
+    def set_limits(self, limits: Limits) -> None:
+        """Change the budgets and the target. A search that the old ones or a callback had ended goes on."""
+        status, self.limits = self._status, limits
+        status["max_evals"], status["max_iter"] = limits.max_evals or UNLIMITED, limits.max_iter or UNLIMITED
+        status["target"] = -np.inf if limits.target is None else limits.target
+        status["time_spent"] = 0.0  # until `elapse` has worked it out anew
+        if self.stop.can_go_on:
+            status["stop"] = limits.reached_by(self)
+        self.elapse(0.0)
 
     def offer(self) -> Offer | None:
         return self.method.offer(self.state)

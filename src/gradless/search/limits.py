@@ -33,6 +33,11 @@ class Stop(IntEnum):
         return self.name.lower()
 
     @property
+    def can_go_on(self) -> bool:
+        """Whether new limits may let a search go on from here."""
+        return self <= Stop.TARGET or self == Stop.CALLBACK
+
+    @property
     def message(self) -> str:
         return _MESSAGES[self]
 
@@ -101,6 +106,21 @@ class Limits:
     def has_budget(self) -> bool:
         """Whether the search is sure to end."""
         return not (self.max_evals is None and self.max_iter is None and self.max_time is None)
+
+    def fraction_spent(self, evaluations: int, iterations: int, seconds: float) -> float:
+        """From 0 to 1, of whichever budget is nearest its end."""
+        pairs = (evaluations, self.max_evals), (iterations, self.max_iter), (seconds, self.max_time)
+        return min(max(used / (limit or math.inf) for used, limit in pairs), 1.0)
+
+    def reached_by(self, search: Any) -> Stop:
+        """The limit that a search has met already, if any."""
+        is_met = {
+            Stop.TARGET: self.target is not None and search.standing <= self.target,
+            Stop.MAX_EVALS: search.evaluations >= (self.max_evals or math.inf),
+            Stop.MAX_ITER: search.iterations >= (self.max_iter or math.inf),
+            Stop.MAX_TIME: search.seconds >= (self.max_time or math.inf),
+        }
+        return next((reason for reason in is_met if is_met[reason]), Stop.RUNNING)
 
 
 def _is_finite(value: Any) -> bool:

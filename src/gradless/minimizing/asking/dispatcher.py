@@ -1,7 +1,7 @@
 """Hands a procedure's points out under tickets, and takes their results in any order.
 
-The procedure hears them in its own order, so its path does not depend on who finishes first. With whole or
-choice variables, a point that has been tried is answered from memory, for nothing.
+The procedure hears them in its own order, so its path does not depend on who finishes first. All that can
+change that path is logged.
 """
 
 import itertools
@@ -11,229 +11,244 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gradless.minimizing.asking.cache import Cache
+from gradless.minimizing.asking.extras import Extra, ExtraSearches
 from gradless.minimizing.asking.log import Kind, Log
-from gradless.minimizing.asking.spares import Answer, Spares
 from gradless.minimizing.running.procedure import Procedure
-from gradless.search import ChainedMethod, Stop
+from gradless.search import ChainedMethod, Limits, Stop
 from gradless.search.objective import Points
 from gradless.search.space import Vector
 
-_TRIES_FOR_A_SPARE = 50
+_DRAWS_FOR_AN_EXTRA = 50  # before giving up on finding a point that is new
+_FIRST_DROPPED = -(2**40)  # dropped points are not logged, so their tickets lie apart from those that are
 
 
 class Dispatcher:
-    """A ticket is a row of the procedure's present batch or, below zero, a point from elsewhere."""
+    """A ticket is a row of the procedure's present batch or, below zero, an extra point beside the batch."""
 
     def __init__(self, procedure: Procedure) -> None:
-        self.procedure, self.log = procedure, Log()
-        self.out: list[int] = []  # in the order that they were handed out
-        self.open: list[int] = []  # the batch's rows that need a result, whether they are out or not
-        variables = self._variables = procedure.settings.variables
-        self._held: dict[int, tuple[Any, bool]] = {}  # responses that await their turn, and if each is free
-        self._others: dict[int, tuple[Answer | None, Vector]] = {}
-        self._last_other, self._lost = 0, list[int]()
-        self._spares = (
-            Spares(procedure.settings) if isinstance(procedure.settings.method, ChainedMethod) else None
-        )
-        self._tried: dict[bytes, Any] | None = {} if variables.is_whole.any() else None
-        self._twins: dict[bytes, list[int]] = {}  # for each point that is awaited, the rows that repeat it
-        self._repeats = 0  # since the last new point
-        self._load(procedure.ask())
-        self._pass_on()
+        settings = procedure.settings
+        self.procedure, self.log, self._variables = procedure, Log(), settings.variables
+        self.out: list[int] = []  # tickets, in the order that they were handed out
+        self.unanswered: list[int] = []  # the batch's rows that need a result, whether they are out or not
+        self._batch = np.empty((0, len(settings.variables.start)))
+        self._told = 0  # how many of its rows the procedure has heard
+        self._paid: dict[int, Any] = {}  # by row, new responses that await their turn
+        self._free: dict[int, Any] = {}  # and those from the cache
+        self._cache = Cache(settings.variables) if settings.variables.is_whole.any() else None
+        self._extras: dict[int, Extra] = {}  # by ticket, until they are answered
+        self._extra_searches = ExtraSearches(settings) if isinstance(settings.method, ChainedMethod) else None
+        self._extra_tickets = itertools.count(-1, -1)
+        self._dropped_tickets = itertools.count(_FIRST_DROPPED, -1)
+        self._follow_procedure()
 
     def hand_out(self, count: int | None) -> list[int]:
-        """Tickets that are not out yet: so many, spare ones included, or else the rest of the batch."""
-        if count is None and not (self.out or self._lost):
-            self.out = self.open.copy()
-            return self.open.copy()
-        taken = set(self.out)
-        waiting = (ticket for ticket in itertools.chain(self._lost, self.open) if ticket not in taken)
-        tickets = list(itertools.islice(waiting, count))
-        del self._lost[: len(tickets)]
-        while count and len(tickets) < count and (spare := self.draw_spare()) is not None:
-            tickets.append(spare)
+        """Tickets that are not out yet: all that await a result, or so many, with new extras if needed."""
+        if self.out or self._extras:
+            taken = set(self.out)
+            awaited = itertools.chain(self._extras, self.unanswered)
+            tickets = list(itertools.islice((each for each in awaited if each not in taken), count))
+        else:
+            tickets = self.unanswered[:count]
+        while count and len(tickets) < count and (ticket := self.draw_extra()) is not None:
+            tickets.append(ticket)
         self.out += tickets
         return tickets
 
-    def take_back(self) -> None:
-        """Count no point as out, so that those whose results were lost are handed out again."""
-        self.out, self._lost = [], list(self._others)
+    def point(self, ticket: int) -> Vector:
+        """A ticket's numbers."""
+        return self._batch[ticket] if ticket >= 0 else self._extras[ticket].numbers
 
-    def numbers(self, tickets: list[int]) -> Points:
-        if len(tickets) == len(self._rows) and tickets == self.open:
-            return self._rows
-        rows = [self._rows[ticket] if ticket >= 0 else self._others[ticket][1] for ticket in tickets]
-        return np.reshape(rows, (-1, len(self._variables.start)))
+    def points(self, tickets: list[int]) -> Points:
+        if len(tickets) == len(self._batch) and tickets == self.unanswered:
+            return self._batch
+        return np.array([self.point(ticket) for ticket in tickets]).reshape(-1, self._batch.shape[1])
 
-    def sample(self, ticket: int) -> int:
-        if not self.procedure.is_noisy or ticket < 0:
+    def sample(self, ticket: int | None = None) -> int:
+        """The seed to evaluate a point with. Only the batch of a noisy search has seeds of its own."""
+        if ticket is None or ticket < 0 or not self.procedure.is_noisy:
             return self.procedure.settings.seed % 2**31
         samples = self.procedure.sample
-        return int(samples if np.ndim(samples) == 0 else samples[ticket - self._told])
+        return samples if isinstance(samples, int) else int(samples[ticket - self._told])
 
     def awaits(self, ticket: int) -> bool:
-        return ticket in (self.open if ticket >= 0 else self._others)
+        return ticket in (self.unanswered if ticket >= 0 else self._extras)
+
+    @property
+    def is_between_points(self) -> bool:
+        """Whether none of the procedure's own points is out, so that it is free to change its course."""
+        return not self.out or max(self.out) < 0
 
     def answer(
         self, tickets: list[int], responses: NDArray[np.float64], errors: Sequence[str | None] = ()
     ) -> None:
-        count, trials = len(tickets), self.procedure.trials
-        trials.errors.update((trials.rows + k, error) for k, error in enumerate(errors) if error)
-        self.out = (
-            self.out[count:] if self.out[:count] == tickets else [t for t in self.out if t not in tickets]
-        )
-        if self._held or self._tried is not None or tickets != self.open[:count]:
-            for ticket, response in zip(tickets, responses, strict=True):
-                self._answer_one(ticket, response)
-        elif count:
-            samples = (
-                [self.sample(ticket) for ticket in tickets] if self.procedure.settings.passes_seed else 0
-            )
-            self._record(self._rows[self._told : self._told + count], responses, samples)
-            del self.open[:count]
-            self._tell(responses, is_free=False)
+        count = len(tickets)
+        if errors and any(errors):
+            trials = self.procedure.trials
+            trials.errors.update((trials.rows + k, error) for k, error in enumerate(errors) if error)
+        if self.out[:count] == tickets:
+            del self.out[:count]
+        else:
+            self.out = [ticket for ticket in self.out if ticket not in tickets]
+        if count and self._cache is None and not self._paid and tickets == self.unanswered[:count]:
+            self._answer_in_turn(tickets, responses)
+            return
+        for ticket, response in zip(tickets, responses, strict=True):
+            if ticket >= 0:
+                self._hold(ticket, response)
+            else:
+                self._pass_on()  # as a replay will have done
+                self._answer_extra(ticket, response)
+        self._pass_on()
 
     def add(self, numbers: Vector, response: Any) -> None:
         """Take a point of the user's own. The search goes on from it if it is the best so far."""
         self.log.note(Kind.OWN_POINT, len(self.log.own_points))
         self.log.own_points.append(numbers)
-        self.procedure.charge(1, len(self._rows) - self._told)
-        self._take_other(numbers, response, may_lead=True)
+        self.procedure.charge(1, self._waiting)
+        self._take_from_outside(numbers, response, may_lead=True)
 
-    def await_again(self, numbers: Vector) -> None:
+    def await_dropped(self, numbers: Vector) -> None:
         """Put a point out that the search no longer asks for. Its result counts as one of the user's own."""
-        self.out.append(self._new_other(None, numbers))
+        ticket = next(self._dropped_tickets)
+        self._extras[ticket] = Extra(numbers, answer=None)
+        self.out.append(ticket)
 
-    def draw_spare(self) -> int | None:
-        procedure, waiting = self.procedure, len(self._rows) - self._told
-        is_ready = procedure.settings.rule or not procedure.settings.constraints
-        if (
-            not (self._spares and waiting and is_ready)
-            or procedure.is_noisy
-            or procedure.evaluations_left <= waiting
-        ):
+    def draw_extra(self) -> int | None:
+        """The ticket of a new point for a worker that the batch leaves idle, if one can be had."""
+        procedure = self.procedure
+        has_room = 0 < self._waiting < procedure.left.evaluations
+        if self._extra_searches is None or not has_room or procedure.is_noisy or not procedure.record.search:
             return None
-        self.log.note(Kind.SPARE)
-        offers = iter(procedure.record.search.offer, None)
-        offered = ((offer.answer, self._variables.decode(offer.point)) for offer in offers)
-        unknown = ((place, numbers) for place, numbers in offered if not self._is_known(numbers))
-        draws = itertools.chain(unknown, self._spares.draws())
-        for place, numbers in itertools.islice(draws, _TRIES_FOR_A_SPARE):
-            key = numbers.tobytes()
-            if self._tried is not None and self._is_known(numbers):
-                place(self._tried.get(key, procedure.record.best().response))
-                continue
-            if self._tried is not None:
-                self._twins[key] = []
-            procedure.charge(1, waiting)
-            return self._new_other(place, numbers)
-        return None
-
-    @property
-    def is_between_points(self) -> bool:
-        """Whether none of the procedure's own points is out, so that it is free to change its course."""
-        return all(ticket < 0 for ticket in self.out)
-
-    def elapse(self, seconds: float) -> None:
-        """Only between points."""
-        self.log.note(Kind.SECONDS, seconds)
-        self.procedure.elapse(seconds)
-        if self.procedure.has_left_its_batch:
-            self._load(self.procedure.ask())
-            self._pass_on()
-
-    def set_max_evals(self, count: int) -> None:
-        self.log.note(Kind.BUDGET, count)
-        self.procedure.set_max_evals(count, len(self._rows) - self._told)
-        if self._told == len(self._rows):
-            self._load(self.procedure.ask())
-            self._pass_on()
-
-    def _is_known(self, numbers: Vector) -> bool:
-        """Whether a point has been tried or is awaited, in a search that remembers."""
-        key = numbers.tobytes()
-        return self._tried is not None and (key in self._tried or key in self._twins)
-
-    def _new_other(self, place: Answer | None, numbers: Vector) -> int:
-        self._last_other -= place is not None
-        ticket = self._last_other if place else min([-(2**40), *self._others]) - 1
-        self._others[ticket] = place, numbers
+        self.log.note(Kind.EXTRA)
+        if (extra := self._offered_extra() or self._new_extra(self._extra_searches)) is None:
+            return None
+        if self._cache:
+            self._cache.expect(extra.numbers)
+        procedure.charge(1, self._waiting)
+        ticket = next(self._extra_tickets)
+        self._extras[ticket] = extra
         return ticket
 
-    def _answer_one(self, ticket: int, response: Any) -> None:
-        if ticket < 0:
-            place, numbers = self._others.pop(ticket)
-            if place is None:
-                return self.add(numbers, response)
-            self.log.note(Kind.ANSWER, ticket)
-            place(response)
-            return self._take_other(numbers, response, may_lead=False)
-        if ticket != self.open[0]:
-            self.log.note(Kind.ANSWER, ticket)
-        self.open.remove(ticket)
-        self._record(self._rows[ticket : ticket + 1], np.array([response]), self.sample(ticket))
-        self._held[ticket] = response, False
-        return self._remember(self._rows[ticket], response)
+    # These three may end the batch early, so they are called only between points.
 
-    def _take_other(self, numbers: Vector, response: Any, may_lead: bool) -> None:
-        self._record(numbers[None], np.array([response]), self.sample(-1))
-        self.procedure.add(numbers, response, may_lead)
-        self._remember(numbers, response)
+    def elapse(self, seconds: float) -> None:
+        self.log.note(Kind.SECONDS, seconds)
+        self.procedure.elapse(seconds)
+        self._follow_procedure()
 
-    def _record(self, rows: Points, responses: NDArray[np.float64], samples: Any) -> None:
-        if responses.shape == (1,) and not self.procedure.settings.passes_seed:
-            self.procedure.trials.add_value(rows[0], responses[0])
+    def halt(self, reason: Stop) -> None:
+        self.log.note(Kind.HALT, reason)
+        self.procedure.halt(reason)
+        self._follow_procedure()
+
+    def set_limits(self, limits: Limits) -> None:
+        self.log.note(Kind.LIMITS, len(self.log.limits))
+        self.log.limits.append(limits)
+        self.procedure.set_limits(limits, self._waiting)
+        self._follow_procedure()
+
+    @property
+    def _waiting(self) -> int:
+        """How many rows of the batch the procedure has yet to hear."""
+        return len(self._batch) - self._told
+
+    def _offered_extra(self) -> Extra | None:
+        """A new point that the method itself would like, as it would improve its models."""
+        for offer in iter(self.procedure.record.search.offer, None):
+            numbers = self._variables.decode(offer.point)
+            if self._cache is None or numbers not in self._cache:
+                return Extra(numbers, offer.answer)
+        return None
+
+    def _new_extra(self, searches: ExtraSearches) -> Extra | None:
+        for _ in range(_DRAWS_FOR_AN_EXTRA):
+            numbers, answer = searches.draw()
+            if self._cache is None or numbers not in self._cache:
+                return Extra(numbers, answer)
+            # One that is still awaited has no response yet, so the best stands in for it.
+            answer(self._cache.get(numbers, self.procedure.record.best().response))
+        return None
+
+    def _answer_in_turn(self, rows: list[int], responses: NDArray[np.float64]) -> None:
+        """The usual case, and the quick one: the next rows of the batch, with nothing to hold or remember."""
+        count, trials = len(rows), self.procedure.trials
+        if self.procedure.settings.passes_seed:
+            trials.add(self._batch[rows], responses, list(map(self.sample, rows)))
+        elif count == 1:
+            trials.add_one(self._batch[self._told], responses[0])
         else:
-            self.procedure.trials.add(rows, responses, samples)
-        self.log.responses.frombytes(responses.tobytes())
-        self.log.count += len(responses)
+            trials.add(self._batch[self._told : self._told + count], responses)
+        self.log.add(responses, count)
+        del self.unanswered[:count]
+        self._tell(responses, is_free=False)
 
-    def _remember(self, numbers: Vector, response: Any) -> None:
-        if self._tried is not None:
-            self._tried[key := numbers.tobytes()], self._repeats = response, 0
-            self._held.update((row, (response, True)) for row in self._twins.pop(key, ()))
+    def _hold(self, row: int, response: Any) -> None:
+        if row != self.unanswered[0]:
+            self.log.note(Kind.ANSWER, row)
+        self.unanswered.remove(row)
+        self._record(self._batch[row], response, row)
+        self._paid[row] = response
+
+    def _answer_extra(self, ticket: int, response: Any) -> None:
+        numbers, answer = self._extras.pop(ticket)
+        if answer is None:
+            self.add(numbers, response)
+        else:
+            self.log.note(Kind.ANSWER, ticket)
+            answer(response)
+            self._take_from_outside(numbers, response, may_lead=False)
+
+    def _take_from_outside(self, numbers: Vector, response: Any, may_lead: bool) -> None:
+        self._record(numbers, response, ticket=None)
+        self.procedure.add(numbers, response, may_lead)
+        if self._cache:
+            self._cache.hits = 0
         self._pass_on()
+
+    def _record(self, numbers: Vector, response: Any, ticket: int | None) -> None:
+        """Enter one result in the trials, the log and the cache."""
+        procedure = self.procedure
+        procedure.trials.add_one(
+            numbers, response, self.sample(ticket) if procedure.settings.passes_seed else 0
+        )
+        self.log.add(response, 1)
+        if self._cache:
+            for duplicate in self._cache.store(numbers, response):
+                self._free[duplicate] = response
 
     def _pass_on(self) -> None:
         """Tell the procedure the held responses whose turn has come."""
-        while self._told in self._held:
-            is_free, end = self._held[self._told][1], self._told
-            while end in self._held and self._held[end][1] == is_free:
-                end += 1
-            self._repeats += is_free * (end - self._told)
-            self._tell(np.array([self._held.pop(row)[0] for row in range(self._told, end)]), is_free)
+        while (is_free := self._told in self._free) or self._told in self._paid:
+            held, responses = self._free if is_free else self._paid, list[Any]()
+            while (row := self._told + len(responses)) in held:
+                responses.append(held.pop(row))
+            if self._cache:
+                self._cache.hits = self._cache.hits + len(responses) if is_free else 0
+            self._tell(np.array(responses), is_free)
 
     def _tell(self, responses: NDArray[np.float64], is_free: bool) -> None:
         vectors = self.procedure.tell(responses, is_free)
         self._told += len(responses)
-        if self._told == len(self._rows):
-            self._load(vectors)
+        if self._told == len(self._batch):
+            self._begin_batch(vectors)
 
-    def _load(self, vectors: Points) -> None:
-        """Begin the procedure's next batch."""
-        tried, procedure = self._tried, self.procedure
-        is_remembered = tried is not None and len(vectors) and procedure.is_searching_exactly
-        if is_remembered and self._is_exhausted():
-            procedure.halt(Stop.EXHAUSTED)
-            return self._load(procedure.ask())
-        self._rows, self._told, self._held = self._variables.decode(vectors), 0, {}
-        if tried is None or not is_remembered:
-            self.open = list(range(len(vectors)))
-            return None
-        self.open, self._twins = (
-            [],
-            {numbers.tobytes(): [] for place, numbers in self._others.values() if place},
-        )
-        for row, key in enumerate(map(np.ndarray.tobytes, self._rows)):
-            if key in tried:
-                self._held[row] = tried[key], True
-            elif key in self._twins:
-                self._twins[key].append(row)
-            else:
-                self._twins[key] = []
-                self.open.append(row)
-        return None
+    def _follow_procedure(self) -> None:
+        """Go on to its next batch, if it wants no more of this one."""
+        if not self._waiting or self.procedure.has_left_its_batch:
+            self._begin_batch(self.procedure.ask())
+            self._pass_on()
 
-    def _is_exhausted(self) -> bool:
-        is_complete = len(self._tried or ()) >= self._variables.n_points
-        return is_complete or self._repeats > 2000 + 200 * len(self._variables.free)
+    def _begin_batch(self, vectors: Points) -> None:
+        self._batch, self._told, self._paid, self._free = self._variables.decode(vectors), 0, {}, {}
+        self.unanswered = list(range(len(vectors)))
+        if (cache := self._cache) is None:
+            return
+        cache.expect_only(extra.numbers for extra in self._extras.values() if extra.answer)
+        if not (self.unanswered and self.procedure.is_searching_exactly):
+            return
+        if cache.is_exhausted:
+            self.procedure.halt(Stop.EXHAUSTED)
+            self._begin_batch(self.procedure.ask())
+        else:
+            self.unanswered, self._free = cache.look_up(self._batch)

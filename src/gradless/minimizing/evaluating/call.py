@@ -1,6 +1,5 @@
 """One call of the user's functions. Worker processes import this, so it needs only NumPy."""
 
-import copy
 import traceback
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -34,13 +33,22 @@ class Call(NamedTuple):
         """Evaluate a point, which the functions may keep or change, on a sample."""
         point, sample = request
         try:
-            others = [copy.copy(point) for _ in self.constraints]
-            value = self.fun(point, *self.args, **({"seed": sample} if self.passes_seed else {}))
-            return Outputs(value, [function(x) for function, x in zip(self.constraints, others, strict=True)])
+            given = point.copy() if self.constraints else point
+            value = (
+                self.fun(given, *self.args, seed=sample) if self.passes_seed else self.fun(given, *self.args)
+            )
+            return Outputs(value, [function(point.copy()) for function in self.constraints])
         except Exception as error:
             if self.skips_errors:
                 return Outputs.failure(error)
             raise
+
+    def constraints_alone(self) -> "Call":
+        return self._replace(fun=_no_value)
+
+
+def _no_value(*_: Any, **__: Any) -> float:
+    return np.nan
 
 
 def with_arguments(function: Callable[..., Any], arguments: tuple[Any, ...], point: Any) -> Any:
@@ -58,13 +66,16 @@ def one_number(value: Any) -> float:
 
 def without_tensors(values: Any) -> Any:
     """NumPy cannot read a PyTorch tensor that has a gradient, lies on a GPU, or has a type that it lacks."""
-    if isinstance(values, list | tuple) and values and hasattr(values[0], "detach"):
+    if isinstance(values, (list, tuple)) and values and hasattr(values[0], "detach"):
         return [without_tensors(value) for value in values]
     return values.tolist() if hasattr(values, "detach") else values
 
 
 def real_numbers(values: Any, what: str) -> NDArray[np.float64]:
     """Flatten `values`. NumPy would read None as NaN, parse text, and drop masks and imaginary parts."""
+    first = values[0] if type(values) is list and len(values) == 1 else values
+    if isinstance(first, float):  # the usual case, where looking further would cost more than the search
+        return np.array([first])
     if isinstance(values, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(values).ravel(), np.nan, real_numbers(values.data, what))
     array = np.asarray(without_tensors(values)).ravel()
@@ -73,18 +84,3 @@ def real_numbers(values: Any, what: str) -> NDArray[np.float64]:
     if array.dtype.kind in "biuf" or all(hasattr(value, "__float__") for value in array.tolist()):
         return array.astype(np.float64)
     raise TypeError(f"{what} must be real and numeric, not {values!r}.")
-
-
-_installed: list[Call] = []  # in a worker process
-
-
-def install(call: Call) -> None:
-    """Begin a worker process. It gets the functions and their arguments once, and not with each point."""
-    import signal
-
-    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the parent's, which then ends its workers
-    _installed.append(call)
-
-
-def call_installed(request: tuple[Any, int]) -> Outputs:
-    return _installed[0](request)

@@ -30,14 +30,14 @@ _REAL = types.Float, types.Integer, types.Boolean
 class Compiled(OneByOne):
     """Repeats are evaluated from Python, as by `OneByOne`, and the searches' own points from the loop."""
 
+    _kind: Any  # the function's Numba type
+    _arguments: tuple[Any, ...]  # the vector that the function sees, then `args`
+
     @classmethod
     def of(cls, fun: Any, args: tuple[Any, ...], variables: Variables, trials: Trials) -> Self | None:
         """None unless `fun` is compiled, takes numbers, arrays and tuples of them, and returns a number."""
-        if (
-            not is_jitted(fun)
-            or not fun.targetoptions.get("nopython")
-            or fun.targetoptions.get("no_cfunc_wrapper")
-        ):
+        options = fun.targetoptions if is_jitted(fun) else {}
+        if not options.get("nopython") or options.get("no_cfunc_wrapper"):
             return None
         bound = inspect.signature(fun.py_func).bind(variables.start.copy(), *args)
         bound.apply_defaults()
@@ -51,14 +51,9 @@ class Compiled(OneByOne):
         if signature is None or not isinstance(signature.return_type, _REAL):
             return None
         objective = cls(fun, args, variables, trials)
-        objective._kind, objective._arguments = (
-            types.FunctionType(signature.return_type(*signature.args)),
-            arguments,
-        )
+        objective._kind = types.FunctionType(signature.return_type(*signature.args))
+        objective._arguments = arguments
         return objective
-
-    _kind: Any
-    _arguments: tuple[Any, ...]  # the vector that the function sees, then `args`
 
     @contextlib.contextmanager
     def linked(self, evaluations: int, halt: Callable[[], object]) -> Iterator[None]:

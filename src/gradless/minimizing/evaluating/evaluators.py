@@ -2,7 +2,8 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from numbers import Number
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from gradless.minimizing.evaluating.call import Call, Outputs
 from gradless.minimizing.evaluating.objectives import one_each
 
-Request = tuple[Any, int]  # a point in the user's form, and its sample
+Request = tuple[Any, int]  # a point in the user's form, and its seed if the function takes one
 
 
 class Evaluator(ABC):
@@ -27,6 +28,22 @@ class Evaluator(ABC):
     @abstractmethod
     def collect(self) -> Iterator[tuple[int, Outputs]]:
         """Wait for some results, and give each with its ticket. An exception comes after them."""
+
+    def map(self, points: Iterable[Any], sample: int = 0) -> Iterator[tuple[int, Outputs]]:
+        """Evaluate all these points, and give each result as it comes, with its point's position."""
+        waiting = deque(enumerate(points))
+        unfinished = len(waiting)
+        while unfinished:
+            while waiting and self.room() != 0:
+                position, point = waiting.popleft()
+                self.submit(position, (point, sample))
+            for result in self.collect():
+                unfinished -= 1
+                yield result
+
+    def evaluate(self, point: Any, sample: int = 0) -> Outputs:
+        ((_, outputs),) = self.map([point], sample)
+        return outputs
 
     def close(self) -> None:  # noqa: B027 (only workers need it)
         """Give up whatever is still running."""
@@ -63,8 +80,8 @@ class Vectorized(Mapped):
     """The objective gets the points of one sample together, and each constraint gets one point at a time."""
 
     def _outputs(self, requests: list[Request]) -> Iterator[Outputs]:
-        each, together = self._call._replace(fun=lambda *_, **__: None), self._call._replace(constraints=())
-        for sample, group in itertools.groupby(requests, lambda request: request[1] * self._call.passes_seed):
+        each, together = self._call.constraints_alone(), self._call._replace(constraints=())
+        for sample, group in itertools.groupby(requests, lambda request: request[1]):
             points = [point for point, _ in group]
             outputs = together((_stacked(points), sample))
             values = np.full(len(points), np.nan) if outputs.error else one_each(outputs.value, len(points))

@@ -23,8 +23,10 @@ class OneByOne(Objective):
 
     def value(self, point: Vector) -> float:
         numbers = self._variables.decode(point) if self._has_fixed else point
-        value = one_number(self._fun(numbers.copy(), *self._args))
-        self._trials.add_value(numbers, value)
+        value = self._fun(numbers.copy(), *self._args)
+        if not isinstance(value, float):
+            value = one_number(value)
+        self._trials.add_one(numbers, value)
         return value
 
     def __call__(self, points: Points) -> Any:

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint, OptimizeWarning
 
 from gradless.minimizing.evaluating.call import real_numbers, with_arguments
+from gradless.minimizing.problem.reading import first_of
 from gradless.minimizing.problem.variables import Variables
+from gradless.search import Constraints
 from gradless.search.space import Vector
 
 _FORMS = "a NonlinearConstraint, a LinearConstraint, or a dictionary with a type and a fun"
@@ -26,7 +28,7 @@ class _Range(NamedTuple):
 
 
 class _Layout(NamedTuple):
-    """Each c is `sign * (output[source] - bound)`, over the outputs of all the functions in a row."""
+    """A response is `sign * (outputs[source] - bound)`, over the value and all the outputs in a row."""
 
     sizes: list[int]
     source: NDArray[np.intp]
@@ -40,55 +42,48 @@ class UserConstraints:
     def __init__(self, ranges: Sequence[_Range], variables: Variables) -> None:
         self.ranges, self._variables = ranges, variables
         self.functions = tuple(each.function for each in ranges if not each.is_linear)
-        self.is_equality: NDArray[np.bool_] | None = None
+        self.for_search: Constraints | None = None
         self._layout: _Layout | None = None
 
     def outputs_at(self, numbers: Vector) -> list[Any]:
         return [function(self._variables.point(numbers)) for function in self.functions]
 
-    def values(self, numbers: Vector, outputs: Sequence[Any] | None) -> Vector:
-        """Each c at a point, from the outputs of `functions` there, or from None where they failed."""
+    def response(self, numbers: Vector, value: float, outputs: Sequence[Any] | None) -> Vector:
+        """The value and then each c at a point, from the outputs of `functions`, or None if they failed."""
         if outputs is None:
-            if self.is_equality is None:
-                self.values(numbers, self._first_outputs(numbers))
-            assert self.is_equality is not None
-            return np.full(len(self.is_equality), np.nan)
+            assert self.for_search is not None
+            return np.append(value, np.full(self.for_search.size, np.nan))
         given = iter(outputs)
         parts = [
             real_numbers(each.function(numbers) if each.is_linear else next(given), "A constraint's values")
             for each in self.ranges
         ]
-        sizes = [len(part) for part in parts]
+        sizes = list(map(len, parts))
         layout = self._layout = self._layout or self._lay_out(sizes)
         if sizes != layout.sizes:
             raise ValueError(f"The constraints gave {layout.sizes} values at first, and now {sizes}.")
-        return layout.sign * (np.concatenate(parts)[layout.source] - layout.bound)
-
-    def _first_outputs(self, numbers: Vector) -> list[Any]:
-        try:
-            return self.outputs_at(numbers)
-        except Exception as error:
-            raise ValueError(
-                "A constraint failed at the first point, which cannot be skipped as it shows how many values "
-                "the constraints have. Give an x0 at which they work."
-            ) from error
+        return layout.sign * (np.concatenate([(value,), *parts])[layout.source] - layout.bound)
 
     def _lay_out(self, sizes: list[int]) -> _Layout:
         for number, (each, size) in enumerate(zip(self.ranges, sizes, strict=True)):
             if len(each.lower) not in (1, size):
                 raise ValueError(f"Constraint {number} gave {size} values, but has {len(each.lower)} limits.")
-        ends = [np.broadcast_to(each[1:3], (2, size)) for each, size in zip(self.ranges, sizes, strict=True)]
+        ends = [
+            np.broadcast_to((each.lower, each.upper), (2, size))
+            for each, size in zip(self.ranges, sizes, strict=True)
+        ]
         lower, upper = np.concatenate(ends, axis=1)
         tops, floors = np.flatnonzero(upper < np.inf), np.flatnonzero((lower > -np.inf) & (lower < upper))
         source = np.concatenate([tops, floors])
         if not len(source):
             raise ValueError("The constraints gave no values. Leave them out if there are none.")
         is_equality = (lower == upper)[source]
-        if self.is_equality is not None and not np.array_equal(self.is_equality, is_equality):
+        if self.for_search and not np.array_equal(self.for_search.is_equality, is_equality):
             raise ValueError("These are not the constraints that the saved search had.")
-        self.is_equality = is_equality
-        sign = np.repeat([1.0, -1.0], [len(tops), len(floors)])
-        return _Layout(sizes, source, sign, np.concatenate([upper[tops], lower[floors]]))
+        self.for_search = Constraints(is_equality)
+        sign = np.repeat([1.0, -1.0], [1 + len(tops), len(floors)])
+        bound = np.concatenate([[0.0], upper[tops], lower[floors]])
+        return _Layout(sizes, np.append(0, 1 + source), sign, bound)
 
 
 def read_constraints(constraints: Any, variables: Variables) -> UserConstraints | None:
@@ -96,7 +91,7 @@ def read_constraints(constraints: Any, variables: Variables) -> UserConstraints 
     is_list = isinstance(constraints, Iterable) and not isinstance(constraints, Mapping | str)
     given = () if constraints is None else constraints if is_list else [constraints]
     ranges = [_read(number, each, len(variables.start)) for number, each in enumerate(given)]
-    ranges = [each for each in ranges if np.isfinite(each[1:3]).any()]
+    ranges = [each for each in ranges if np.isfinite([each.lower, each.upper]).any()]
     return UserConstraints(ranges, variables) if ranges else None
 
 
@@ -117,7 +112,7 @@ def _read(number: int, constraint: Any, size: int) -> _Range:
     if len(lower) != len(upper) and 1 not in (len(lower), len(upper)):
         raise ValueError(f"Constraint {number} has {len(lower)} lower limits and {len(upper)} upper ones.")
     lower, upper = np.broadcast_arrays(lower, upper)
-    for i in np.flatnonzero(~((lower <= upper) & (lower < np.inf) & (upper > -np.inf)))[:1]:
+    if (i := first_of(~((lower <= upper) & (lower < np.inf) & (upper > -np.inf)))) is not None:
         raise ValueError(f"Constraint {number} cannot hold: no number lies from {lower[i]} to {upper[i]}.")
     if isinstance(constraint, NonlinearConstraint):
         return _Range(constraint.fun, lower, upper)

@@ -40,10 +40,8 @@ class Choice:
     def __init__(self, values: Iterable[Any]) -> None:
         if isinstance(values, str | bytes) or not isinstance(values, Iterable):
             raise ValueError(f'A Choice takes a list of values, as in Choice(["a", "b"]), not {values!r}.')
-        if isinstance(values, Set):
-            values = sorted(
-                values, key=repr
-            )  # a set's own order changes between runs, and a seed must repeat
+        if isinstance(values, Set):  # whose own order changes between runs, where a seed must repeat
+            values = sorted(values, key=repr)
         object.__setattr__(self, "values", tuple(values))
         if not self.values:
             raise ValueError("A Choice is empty. It needs at least one value.")

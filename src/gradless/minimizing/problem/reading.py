@@ -47,14 +47,12 @@ def read_points(variables: Variables, points: Any) -> Points:
     numbers = numbers.reshape(-1, size) + 0.0
     inside = np.clip(numbers, variables.lower, variables.upper)
     is_inside = np.abs(numbers - inside) <= TYPED_BACK * np.abs(inside) * ~variables.is_whole
-    for is_right, fault in (
-        (is_inside, "outside its bounds"),
-        (~variables.is_whole | (numbers % 1 == 0), "not whole"),
-    ):
-        for row, i in np.argwhere(~is_right)[:1]:
-            raise ValueError(
-                f"In point {row}, variable {_label(names, i)} is {numbers[row, i]}, which is {fault}."
-            )
+    is_fraction = variables.is_whole & (numbers % 1 != 0)
+    for is_wrong, fault in (~is_inside, "outside its bounds"), (is_fraction, "not whole"):
+        if is_wrong.any():
+            row, i = np.argwhere(is_wrong)[0]
+            found = f"variable {_label(names, i)} is {numbers[row, i]}"
+            raise ValueError(f"In point {row}, {found}, which is {fault}.")
     return inside
 
 
@@ -104,22 +102,24 @@ def _assembled(
     def seen(numbers: Vector) -> Vector:
         return np.log(numbers, out=numbers.copy(), where=is_log)
 
-    for i in np.flatnonzero(is_whole & (np.ceil(lower) > upper))[:1]:
+    if (i := first_of(is_whole & (np.ceil(lower) > upper))) is not None:
         raise ValueError(f"Variable {_label(names, i)} has no whole number from {lower[i]} to {upper[i]}.")
     lower, upper = np.where(is_whole, np.ceil(lower), lower), np.where(is_whole, np.floor(upper), upper)
     is_given = start is not None
     if start is None:
-        for i in np.flatnonzero(upper - lower >= FAR)[:1]:
+        if (i := first_of(upper - lower >= FAR)) is not None:
             raise ValueError(f"Variable {_label(names, i)} needs two finite bounds, or else give a start x0.")
         centre = (seen(lower) + seen(upper)) / 2
         start = np.exp(centre, out=centre, where=is_log)
     start = np.clip(np.where(is_whole, np.rint(start), start), lower, upper)
     hints = np.array(first_steps(seen(start), seen(lower), seen(upper), is_given))
-    hints[1:, is_whole & ~is_log] += [
-        [-1.0],
-        [1.0],
-    ]  # so that a small start still spreads over several values
+    # The spread is widened, so that a small whole start still spreads over several values.
+    hints[1:, is_whole & ~is_log] += [[-1.0], [1.0]]
     return Variables(start, lower, upper, is_whole, is_log, hints, names, choices)
+
+
+def first_of(flags: Flags) -> int | None:
+    return int(flags.argmax()) if flags.any() else None
 
 
 def _label(names: Sequence[str] | None, i: int) -> str:
@@ -144,8 +144,8 @@ def _read_start(x0: ArrayLike) -> Vector:
         raise ValueError(f"x0 must be a list of real numbers, not {x0!r}.") from None
     if start.ndim != 1 or start.size == 0:
         raise ValueError(f"x0 must be a flat list of one or more numbers, but its shape is {start.shape}.")
-    if (bad := np.flatnonzero(~(np.abs(start) < FAR))).size:
-        raise ValueError(f"x0 must be finite and below {FAR:g}, but x0[{bad[0]}] is {start[bad[0]]}.")
+    if (i := first_of(~(np.abs(start) < FAR))) is not None:
+        raise ValueError(f"x0 must be finite and below {FAR:g}, but x0[{i}] is {start[i]}.")
     return start
 
 
@@ -158,12 +158,12 @@ def _read_bounds(bounds: Any, start: Vector | None) -> tuple[Vector, Vector]:
         pairs = _read_pairs(bounds)
     if start is not None and len(pairs) != len(start):
         raise ValueError(f"x0 has {len(start)} variables, but there are bounds for {len(pairs)}.")
-    if (bad := np.flatnonzero(~((pairs[:, 0] < FAR) & (pairs[:, 1] > -FAR)))).size:
-        raise ValueError(f"The bounds of variable {bad[0]} hold no finite number: {pairs[bad[0]].tolist()}.")
-    if (bad := np.flatnonzero(pairs[:, 0] > pairs[:, 1])).size:
-        low, high = pairs[bad[0]]
-        raise ValueError(f"The bounds of variable {bad[0]} are reversed: {low} is above {high}.")
-    return np.maximum(pairs[:, 0], -FAR), np.minimum(pairs[:, 1], FAR)
+    lower, upper = pairs.T
+    if (i := first_of(~((lower < FAR) & (upper > -FAR)))) is not None:
+        raise ValueError(f"The bounds of variable {i} hold no finite number: {pairs[i].tolist()}.")
+    if (i := first_of(lower > upper)) is not None:
+        raise ValueError(f"The bounds of variable {i} are reversed: {lower[i]} is above {upper[i]}.")
+    return np.maximum(lower, -FAR), np.minimum(upper, FAR)
 
 
 def _read_pairs(bounds: Any) -> NDArray[np.float64]:
@@ -175,9 +175,9 @@ def _read_pairs(bounds: Any) -> NDArray[np.float64]:
         raise ValueError(
             "bounds must hold one (lower, upper) pair of numbers for each variable, as in [(0, 1), (-5, 5)]."
         ) from None
-    if (bad := np.argwhere(~(np.isfinite(pairs) | is_open))).size:
+    if (i := first_of(~(np.isfinite(pairs) | is_open).all(axis=-1))) is not None:
         raise ValueError(
-            f"The bounds of variable {bad[0, 0]} must be finite, not {pairs[bad[0, 0]].tolist()}. "
+            f"The bounds of variable {i} must be finite, not {pairs[i].tolist()}. "
             "To leave a side open, write None and give a start x0."
         )
     return pairs

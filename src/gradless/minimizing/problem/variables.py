@@ -27,9 +27,7 @@ class Variables:
     upper: Vector
     is_whole: Flags  # choices too
     is_log: Flags
-    hints: NDArray[
-        np.float64
-    ]  # rows of first steps, and the two corners of the spread, as a method sees them
+    hints: Points  # as a method sees them, three rows: the first steps, and the two corners of the spread
     names: tuple[str, ...] | None = None
     choices: Mapping[int, tuple[Any, ...]] | None = None  # by the variable's position
 

@@ -1,24 +1,27 @@
 """Noticing noise, and choosing and judging an answer in spite of it."""
 
+import itertools
 import math
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from gradless.minimizing.settings import Settings
+from gradless.minimizing.trials import Trials, ranked_rows
 from gradless.search import Budget, ChainedMethod, Method, Space, Stage, Stages
+from gradless.search.limits import UNLIMITED
 from gradless.search.objective import Points
 from gradless.search.space import Vector
 
-RESERVE = 0.1  # of the budget, to choose among the finalists and to judge the winner
-MOST_RESERVED = 2000
+_FEW_EVALUATIONS = 10  # a budget below this has no room for a repeat
 _ROUNDING = 1e-12  # relative: threads that add in another order are no noise
 _MOST_FINALISTS = 8
 
-# Evaluates points, each on the sample that lies so many places into those not yet used, and gives responses.
-Evaluate = Callable[[Points, ArrayLike], Generator[Any, None, NDArray[np.float64]]]
+# Evaluates all the points on each of so many fresh samples, and gives the responses in that order.
+Evaluate = Callable[[Points, int], Generator[Any, None, NDArray[np.float64]]]
 Standing = Callable[[NDArray[np.float64]], Any]
 
 
@@ -30,16 +33,25 @@ class Estimate(NamedTuple):
     standard_error: float
 
 
-def differ(first: Any, second: Any) -> bool:
-    """Whether two responses at one point show noise. One failure is no evidence."""
+def checks(settings: Settings) -> tuple[int, ...]:
+    """After how many evaluations to repeat the best one. A start may be exact where the rest is noisy."""
+    total = settings.limits.max_evals
+    if settings.noisy is not None or (total or UNLIMITED) < _FEW_EVALUATIONS:
+        return ()
+    if total is None:
+        return 1, 30 + 10 * len(settings.variables.free), UNLIMITED
+    return (1, total // 8, total * 3 // 4) if total >= 10 * _FEW_EVALUATIONS else (1, total // 2)
+
+
+def differences(first: Any, second: Any) -> NDArray[np.bool_]:
+    """Which parts of two responses at one point differ by more than rounding. A failure is no evidence."""
     first, second = np.ravel(first), np.ravel(second)
-    both = np.isfinite(first) & np.isfinite(second)
-    first, second = first[both], second[both]
-    return bool((np.abs(first - second) > _ROUNDING * np.maximum(np.abs(first), np.abs(second))).any())
+    with np.errstate(invalid="ignore"):
+        return np.abs(first - second) > _ROUNDING * np.maximum(np.abs(first), np.abs(second))
 
 
 def estimate(evaluate: Evaluate, point: Vector, count: int) -> Generator[Any, None, Estimate]:
-    responses = yield from evaluate(np.tile(point, (count, 1)), np.arange(count))
+    responses = yield from evaluate(point[None], count)
     values = responses.reshape(count, -1)[:, 0]
     if not (is_finite := np.isfinite(values)).any():
         return Estimate(point, responses[0], math.nan)
@@ -47,13 +59,26 @@ def estimate(evaluate: Evaluate, point: Vector, count: int) -> Generator[Any, No
     return Estimate(point, responses[is_finite].mean(axis=0), float(error))
 
 
-def finalists(recommended: list[Vector], ranked: Points, can_average: Any, evaluations: int) -> Points:
+def finalists(recommended: list[Vector], trials: Trials, settings: Settings, evaluations: int) -> Points:
     """The method's own answers, the centres of the best points seen, and the very best of those points."""
-    sizes = [size for size in (max(len(ranked) // 10, 2), max(len(ranked) // 50, 2)) if size <= len(ranked)]
-    centres = [np.where(can_average, ranked[:size].mean(axis=0), ranked[0]) for size in sizes]
-    points = np.array([*recommended, *centres, *ranked[: 20 * _MOST_FINALISTS]])
-    first_seen = np.sort(np.unique(points, axis=0, return_index=True)[1])
-    return points[first_seen[: min(_MOST_FINALISTS, max(evaluations // 5, 1))]]
+    variables, ranked = (
+        settings.variables,
+        ranked_rows(trials.responses[: trials.kept], settings.search_constraints),
+    )
+    can_average = variables.space().grid == 0
+
+    def centre(size: int) -> Vector:
+        best = variables.encode(trials.points[ranked[:size]])
+        return np.where(can_average, best.mean(axis=0), best[0])
+
+    sizes = [max(len(ranked) // 10, 2), max(len(ranked) // 50, 2)] if len(ranked) > 1 else []
+    best_seen = (variables.encode(trials.points[row]) for row in ranked[: 20 * _MOST_FINALISTS])
+    distinct: dict[bytes, Vector] = {}
+    for point in itertools.chain(recommended, map(centre, sizes), best_seen):
+        distinct.setdefault((point + 0.0).tobytes(), point)  # adding zero turns -0.0 into 0.0
+        if len(distinct) == min(_MOST_FINALISTS, max(evaluations // 5, 1)):
+            break
+    return np.array(list(distinct.values()))
 
 
 def race(
@@ -67,8 +92,7 @@ def race(
     seen: list[list[Any]] = [[] for _ in points]
     for rounds_left in range(math.ceil(math.log2(len(points))), 0, -1):
         repeats = max(evaluations // rounds_left // len(alive), 1)
-        samples = np.repeat(np.arange(repeats), len(alive))
-        responses = yield from evaluate(np.tile(points[alive], (repeats, 1)), samples)
+        responses = yield from evaluate(points[alive], repeats)
         evaluations -= len(responses)
         for position, each in enumerate(alive):
             seen[each].extend(responses[position :: len(alive)])

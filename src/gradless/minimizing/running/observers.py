@@ -22,7 +22,7 @@ def taking_result(callback: Callable[..., Any]) -> Callable[[OptimizeResult], An
     except ValueError:  # some built-in functions have no signature
         parameters = set()
     if parameters == {"intermediate_result"}:
-        return lambda result: callback(intermediate_result=OptimizeResult(result))
+        return lambda result: callback(intermediate_result=result)
     return lambda result: callback(result.x)
 
 
@@ -31,8 +31,10 @@ class Callback(Observer):
 
     sees_batches = True
 
-    def __init__(self, callback: Callable[..., Any], procedure: Procedure) -> None:
-        self._notify, self._procedure = taking_result(callback), procedure
+    def __init__(
+        self, callback: Callable[..., Any], procedure: Procedure, halt: Callable[[Stop], None]
+    ) -> None:
+        self._notify, self._procedure, self._halt = taking_result(callback), procedure, halt
         self._reported = procedure.record.iterations
 
     def observe(self, search: Any) -> None:
@@ -44,7 +46,7 @@ class Callback(Observer):
         except StopIteration:
             answer = True
         if answer is True or answer is np.True_:
-            self._procedure.halt(Stop.CALLBACK)
+            self._halt(Stop.CALLBACK)
 
 
 class _Bar(Observer):
@@ -54,13 +56,9 @@ class _Bar(Observer):
 
     def observe(self, search: Any) -> None:
         limits, so_far = self._procedure.settings.limits, progress_of(self._procedure)
-        spent = max(
-            so_far.nfev / (limits.max_evals or np.inf),
-            so_far.nit / (limits.max_iter or np.inf),
-            self._procedure.record.seconds / (limits.max_time or np.inf),
-        )
+        spent = limits.fraction_spent(so_far.nfev, so_far.nit, self._procedure.record.seconds)
         text = f"{so_far.nfev:,} evaluations, best {so_far.fun:.6g}"
-        self._display.update(self._task, completed=min(spent, 1.0), description=text)
+        self._display.update(self._task, completed=spent, description=text)
 
 
 @contextlib.contextmanager

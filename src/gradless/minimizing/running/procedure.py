@@ -1,16 +1,20 @@
-"""One minimisation from start to answer: the method's search, with the repeats that go around it."""
+"""One minimisation from start to answer: the method's search, with the repeats that go around it.
+
+The plan is a generator. It yields steps, each a search or some given points, to run until they end or pause.
+"""
 
 import dataclasses
 from collections.abc import Generator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from gradless.methods.parts.lagrangian import Lagrangian
 from gradless.minimizing.running import noise
 from gradless.minimizing.running.given import GivenPoints
 from gradless.minimizing.running.record import Best, Record
+from gradless.minimizing.running.remainder import Remainder
 from gradless.minimizing.settings import Settings
 from gradless.minimizing.trials import Trials
 from gradless.search import Limits, Objective, Observer, Stop, begin_search
@@ -18,11 +22,10 @@ from gradless.search.limits import UNLIMITED
 from gradless.search.objective import Points
 from gradless.search.space import Vector
 
-Steps = Generator[Any, None, Any]  # yields a search or `GivenPoints`, to be run until it stops or pauses
+Plan = Generator[Any, None, Any]
 
-_FEW_EVALUATIONS = 10  # a budget below this has no room for a repeat
-_LATEST = 30  # trials, whose mean stands for a recommendation's value until that is estimated
 _FIRST_FRESH_SAMPLE = 3 * 2**29  # above the searches' own, and still a 32-bit seed
+_AFTER_A_CALLBACK = 5  # the most evaluations for an answer under noise, once the user has asked to stop
 
 
 class Start(NamedTuple):
@@ -35,13 +38,17 @@ class Earlier(NamedTuple):
 
     evaluations: int = 0
     best: Best | None = None
+    seconds: float = 0.0
 
 
 _NONE_EARLIER = Earlier()
 
 
 class Procedure:
-    """With an objective, call `finish`. Without one, `ask` and `tell` in turn. Points are the method's."""
+    """With an objective, call `finish`. Without one, `ask` and `tell` in turn. Points are the method's.
+
+    If it `defends_start`, an answer under noise that is clearly worse than the start gives way to it.
+    """
 
     def __init__(
         self,
@@ -49,19 +56,23 @@ class Procedure:
         trials: Trials,
         objective: Objective | None = None,
         earlier: Earlier = _NONE_EARLIER,
+        defends_start: bool = False,
     ) -> None:
-        self.settings, self.trials, self._objective = settings, trials, objective
-        self.first_limits, self.earlier, self.record = settings.limits, earlier, Record(settings)
+        self.settings, self.trials, self.earlier = settings, trials, earlier
+        self.first_limits = settings.limits
+        self.record = Record(settings)
         self.record.charge(earlier.evaluations)
+        self.record.elapse(earlier.seconds)
         self.is_noisy = bool(settings.noisy)
         self.estimate: noise.Estimate | None = None
+        self.halted: Stop | None = None  # a reason to stop that came from outside the search
+        self._objective, self._defends_start = objective, defends_start
         self._space = settings.variables.space()._replace(workers=settings.workers)
         self._seeds = np.random.SeedSequence(settings.seed)
         self._next_sample = _FIRST_FRESH_SAMPLE + settings.seed % 2**28
-        self._halt: Stop | None = None
         self._better_start: Start | None = None
-        self._steps = self._plan()
-        self._step: Any = None
+        self._plan = self._from_the_start()
+        self._step: Any = None  # the one under way, until the plan has ended
         self._move_on()
 
     def finish(self, observers: Sequence[Observer] = ()) -> None:
@@ -79,60 +90,74 @@ class Procedure:
         return points if len(points) else self.ask()
 
     def elapse(self, seconds: float) -> None:
-        if self._step is not None:
-            self._step.elapse(seconds)
+        (self._step or self.record).elapse(seconds)
 
     def halt(self, reason: Stop) -> None:
-        self._halt = self._halt or reason
+        self.halted = self.halted or reason
         if self.record.search is not None:
             self.record.search.halt(reason)
 
     def add(self, numbers: Vector, response: Any, may_lead: bool) -> None:
         """Take an evaluation from elsewhere. If it `may_lead` and is the best, the search goes on from it."""
-        if self.record.add(numbers, response) and not self.is_noisy:
-            target, search = self.settings.limits.target, self.record.search
-            if target is not None and self.record.standing_of(response) <= target:
-                self._halt = self._halt or Stop.TARGET
-            elif may_lead:
-                self._better_start = Start(self.settings.variables.encode(numbers), response)
-            if search is not None and (may_lead or self._halt):
-                search.pause_after(0)
+        if not self.record.add(numbers, response) or self.is_noisy:
+            return
+        target, search = self.settings.limits.target, self.record.search
+        if target is not None and self.record.standing <= target:
+            self.halted = self.halted or Stop.TARGET
+        elif may_lead:
+            self._better_start = Start(self.settings.variables.encode(numbers), response)
+        if search is not None and (may_lead or self.halted):
+            search.pause_after(0)  # at the end of its batch, whose points may be out
 
-    def charge(self, evaluations: int, waiting: int) -> None:
+    def charge(self, evaluations: int, waiting: int = 0) -> None:
         """Take evaluations that are made elsewhere out of the budget, but not the points that are waiting."""
         self.record.charge(evaluations)
         self._share_budget(waiting)
 
-    def set_max_evals(self, count: int, waiting: int) -> None:
-        """Change the budget. A procedure that had spent it goes on."""
-        limits = dataclasses.replace(self.settings.limits, max_evals=count)
+    def set_limits(self, limits: Limits, waiting: int) -> None:
+        """Change the budgets and the target. If the old ones or a callback had ended the plan, it goes on."""
+        met_target = self.settings.limits.target if self.halted == Stop.TARGET else None
         self.settings = self.settings._replace(limits=limits)
-        self._share_budget(waiting)
-        if self._step is None and self.record.search is not None and not self.record.search.stop:
-            self.estimate, self._steps = None, self._go_on(())
+        if self.halted and self.halted.can_go_on:
+            self.halted = None
+        if (search := self.record.search) is not None:
+            search.set_limits(self.left.as_limits(search, waiting))
+            self._share_budget(waiting)
+        if met_target is not None and limits.target is not None and met_target <= limits.target:
+            self.halt(Stop.TARGET)
+        # A search's own limits always leave it something, so those that are met already must halt it.
+        others = dataclasses.replace(limits, max_evals=None, target=None if self.is_noisy else limits.target)
+        if reason := others.reached_by(self.record):
+            self.halt(reason)
+        if self._step is None and not search.stop:
+            checks = noise.checks(self.settings)
+            self._plan = self._to_the_end([each for each in checks if each > self.record.evaluations])
 
     def answer_under_noise(self) -> noise.Estimate | None:
         """The fresh estimate. Before that, a method that averages has its recommendation at least."""
-        search, trials = self.record.search, self.trials
         if self.estimate:  # a point at which every call failed is no answer
             return self.estimate if np.isfinite(np.ravel(self.estimate.response)[0]) else None
-        if not (self.is_noisy and search and self.settings.method.averages_noise):
+        if not (self.is_noisy and self.record.search and self.settings.method.averages_noise):
             return None
-        latest = trials.responses[: trials.kept][-_LATEST:]
+        latest = self.trials.latest()
         if not len(latest := latest[np.isfinite(latest).all(axis=1)]):
             return None
-        mean = latest.mean(axis=0) if self.settings.rule else latest.mean()
-        return noise.Estimate(self._space.on_grid(search.recommendation), mean, np.nan)
+        mean = latest.mean(axis=0) if self.settings.constraints else latest.mean()
+        return noise.Estimate(self._recommendation(), mean, standard_error=np.nan)
+
+    @property
+    def left(self) -> Remainder:
+        return Remainder(self.settings.limits, self.record, self.is_noisy)
 
     @property
     def stop(self) -> Stop:
-        if self._step is not None and self._halt not in (Stop.INTERRUPTED, Stop.MAX_TIME):
+        if self._step is not None and self.halted != Stop.INTERRUPTED:
             return Stop.RUNNING
-        return self._halt or (self.record.search.stop if self.record.search else Stop.MAX_EVALS)
+        return self.halted or (self.record.search.stop if self.record.search else Stop.MAX_EVALS)
 
     @property
     def has_left_its_batch(self) -> bool:
-        """Whether a halt or the clock has ended the search whose points were last asked for."""
+        """Whether a halt or a limit has ended the search whose points were last asked for."""
         return self._step is not None and self._step.has_left_its_batch
 
     @property
@@ -145,163 +170,149 @@ class Procedure:
         """Of the waiting points: one for all, or one each."""
         return self._step.sample
 
-    @property
-    def evaluations_left(self) -> int:
-        """For searching: under noise, some are kept for the answer."""
-        total = self.settings.limits.max_evals
-        return UNLIMITED if total is None else total - self._reserved(total) - self.record.evaluations
-
     def _move_on(self) -> bool:
+        """Follow the plan until a step wants points, and say whether one does."""
         while self._step is None or self._step.stop or self._step.is_paused:
-            self._step = next(self._steps, None)
+            self._step = next(self._plan, None)
             if self._step is None:
                 return False
         return True
 
-    def _plan(self) -> Steps:
-        start = Start(self._space.start)
+    def _from_the_start(self) -> Plan:
+        variables, start = self.settings.variables, Start(self._space.start)
         if (best := self.earlier.best) is not None:
             self.record.add(best.numbers, best.response)
-            start = Start(self.settings.variables.encode(best.numbers), best.response)
+            start = Start(variables.encode(best.numbers), best.response)
         elif self.settings.constraints is not None:  # their number is known only after a call
-            start = Start(start.point, (yield from self._evaluate(start.point[None], 0))[0])
-        self._begin(start)
-        self._share_budget(waiting=0)
-        yield from self._go_on(self._checks_for_noise())
+            (response,) = yield from self._evaluate(start.point[None])
+            self.record.add(variables.decode(start.point), response)
+            start = Start(start.point, response)
+        self._begin_search(start)
+        self._share_budget()
+        yield from self._to_the_end(noise.checks(self.settings))
 
-    def _go_on(self, checks: Sequence[int]) -> Steps:
+    def _to_the_end(self, checks: Sequence[int]) -> Plan:
+        if not self.is_noisy:
+            yield from self._search_and_check(checks)
+        if not self.is_noisy:
+            yield from self._search_until(UNLIMITED)
+            return
+        while True:
+            self.estimate = None
+            yield from self._search_under_noise()
+            yield from self._choose_under_noise()
+            if self.record.search.stop:  # unless new limits came in the meantime
+                return
+
+    def _search_and_check(self, checks: Sequence[int]) -> Plan:
+        """After each of these numbers of evaluations, repeat the best point, until that shows noise."""
         for evaluations in checks:
             yield from self._search_until(evaluations)
             has_ended = bool(self.record.search.stop)
             if (yield from self._shows_noise()):
-                self._halt, self.is_noisy = None, True
-                if self.evaluations_left > 0 and self._seconds_left() != 0:
-                    self._begin(Start(self.settings.variables.encode(self.record.best().numbers)))
-                else:
-                    self.record.search.halt(Stop.MAX_TIME if self.evaluations_left > 0 else Stop.MAX_EVALS)
+                self._start_again_under_noise()
             if has_ended or self.is_noisy:
-                break
-        if self.is_noisy:
-            yield from self._search_under_noise()
-            yield from self._answer_under_noise()
-        else:
-            yield from self._search_until(UNLIMITED)
-
-    def _checks_for_noise(self) -> tuple[int, ...]:
-        """After how many evaluations to repeat the best one. A start may be exact where the rest is noisy."""
-        total = self.settings.limits.max_evals
-        if self.settings.noisy is not None or (total or UNLIMITED) < _FEW_EVALUATIONS:
-            return ()
-        if total is None:
-            return 1, 30 + 10 * self._space.size, UNLIMITED
-        return (1, total // 8, total * 3 // 4) if total >= 10 * _FEW_EVALUATIONS else (1, total // 2)
-
-    def _search_until(self, evaluations: int) -> Steps:
-        while True:
-            if self._better_start is not None and self.evaluations_left > 0 and not self._halt:
-                self._begin(self._better_start)
-            self._better_start, search = None, self.record.search
-            if self._halt:
-                search.halt(self._halt)
-            search.pause_after(evaluations - (self.record.evaluations - search.evaluations))
-            yield search
-            if self._better_start is None and (search.stop or not self._halt):
                 return
 
-    def _shows_noise(self) -> Steps:
-        best, stop = self.record.best(), self.record.search.stop
-        if self.evaluations_left <= 0 or stop in (Stop.MAX_TIME, Stop.CALLBACK, Stop.INTERRUPTED):
-            return False
-        if not np.isfinite(best.standing):
-            return False
-        again = yield from self._evaluate(self.settings.variables.encode(best.numbers)[None], 0)
-        return noise.differ(best.response, again[0])
+    def _search_until(self, evaluations: int) -> Plan:
+        """Search until so many are used in all, and begin anew whenever a better start has come in."""
+        while True:
+            if self._better_start is not None and self.left.evaluations > 0 and not self.halted:
+                self._begin_search(self._better_start)
+            self._better_start, search = None, self.record.search
+            if self.halted:
+                search.halt(self.halted)
+            made_outside = self.record.evaluations - search.evaluations
+            search.pause_after(evaluations - made_outside)
+            yield search
+            has_arrived = self.record.evaluations >= evaluations and not self.halted
+            if self._better_start is None and (search.stop or has_arrived):
+                return
 
-    def _search_under_noise(self) -> Steps:
+    def _shows_noise(self) -> Plan:
+        best = self.record.best()
+        must_end = self.record.search.stop in (Stop.MAX_TIME, Stop.CALLBACK, Stop.INTERRUPTED)
+        if must_end or self.left.evaluations <= 0 or not np.isfinite(best.standing):
+            return False
+        (again,) = yield from self._evaluate(self.settings.variables.encode(best.numbers)[None])
+        return noise.differences(best.response, again).any()
+
+    def _start_again_under_noise(self) -> None:
+        self.is_noisy = True
+        if self.halted in (Stop.TARGET, Stop.EXHAUSTED):  # which took the values to be exact
+            self.halted = None
+        if self.left.evaluations <= 0:
+            self.record.search.halt(Stop.MAX_EVALS)
+        elif self.left.seconds == 0:
+            self.record.search.halt(Stop.MAX_TIME)
+        else:
+            self._begin_search(Start(self.settings.variables.encode(self.record.best().numbers)))
+
+    def _search_under_noise(self) -> Plan:
         """One value below the target proves nothing, so the recommendation is judged now and then."""
-        limits, search = self.settings.limits, self.record.search
-        interval = (limits.max_evals or 2000 * self._space.size) // 10
+        search = self.record.search
+        interval = (self.settings.limits.max_evals or 2000 * self._space.size) // 10
         count = min(max(interval // 10, 3), 30)
         while not search.stop:
-            is_judged = limits.target is not None and self.evaluations_left > interval + count
+            has_room = self.left.evaluations > interval + count
             yield from self._search_until(
-                self.record.evaluations + max(interval, 2) if is_judged else UNLIMITED
+                self.record.evaluations + max(interval, 2) if has_room else UNLIMITED
             )
-            if limits.target is not None and not search.stop and self.evaluations_left > count:
-                found = yield from noise.estimate(
-                    self._evaluate, self._space.on_grid(search.recommendation), count
-                )
-                if self.record.standing_of(found.response) + 2 * found.standard_error <= limits.target:
+            target = self.settings.limits.target
+            if target is not None and not search.stop and self.left.evaluations > count:
+                found = yield from noise.estimate(self._evaluate, self._recommendation(), count)
+                if self.settings.standing_of(found.response) + 2 * found.standard_error <= target:
                     self.halt(Stop.TARGET)
 
-    def _answer_under_noise(self) -> Steps:
-        record, variables, trials = self.record, self.settings.variables, self.trials
-        count = self._affordable(self._reserved(self.settings.limits.max_evals or record.evaluations))
-        point, *others = map(self._space.on_grid, record.search.recommendations)
-        if self._halt != Stop.TARGET:  # that point has been judged already
-            responses, rule = trials.responses[: trials.kept], self.settings.rule
-            standings = rule.standing(responses) if rule else responses[:, 0]
-            finite = np.flatnonzero(np.isfinite(standings))
-            ranked = variables.encode(trials.points[finite[np.argsort(standings[finite], kind="stable")]])
-            points = noise.finalists([point, *others], ranked, self._space.grid == 0, count // 2)
-            before = record.evaluations
-            point = yield from noise.race(self._evaluate, record.standing_of, points, count // 2)
-            count -= record.evaluations - before
-        if count > 0:
-            self.estimate = yield from noise.estimate(self._evaluate, point, count)
+    def _choose_under_noise(self) -> Plan:
+        """Half of the reserve chooses among the finalists, and the rest estimates the winner's value."""
+        count, standing_of = self.left.for_the_answer(), self.settings.standing_of
+        if self.halted == Stop.CALLBACK:
+            count = min(count, _AFTER_A_CALLBACK)
+        end = self.record.evaluations + count
+        point, *others = map(self._space.on_grid, self.record.search.recommendations)
+        if self.halted != Stop.TARGET:  # that point has been judged already
+            finalists = noise.finalists([point, *others], self.trials, self.settings, count // 2)
+            point = yield from noise.race(self._evaluate, standing_of, finalists, count // 2)
+            if self._defends_start and (rest := end - self.record.evaluations) > 2:
+                pair = np.array([point, self._space.start])
+                point = yield from noise.race(self._evaluate, standing_of, pair, rest // 2)
+        if (rest := end - self.record.evaluations) > 0:
+            self.estimate = yield from noise.estimate(self._evaluate, point, rest)
 
-    def _reserved(self, total: int) -> int:
-        return min(max(round(noise.RESERVE * total), min(3, total // 2)), noise.MOST_RESERVED) * self.is_noisy
+    def _recommendation(self) -> Vector:
+        return self._space.on_grid(self.record.search.recommendation)
 
-    def _affordable(self, count: int) -> int:
-        limits, record = self.settings.limits, self.record
-        if self._halt == Stop.CALLBACK:
-            count = min(count, 5)
-        if limits.max_time is not None and record.seconds > 0:
-            count = min(count, max(int((limits.max_time / record.seconds - 1) * record.evaluations), 1))
-        return min(count, (limits.max_evals or UNLIMITED) - record.evaluations)
-
-    def _seconds_left(self) -> float | None:
-        total = self.settings.limits.max_time
-        return total and max(total * (1 - noise.RESERVE * self.is_noisy) - self.record.seconds, 0.0)
-
-    def _begin(self, start: Start) -> None:
-        settings, record, method = self.settings, self.record, self.settings.method
+    def _begin_search(self, start: Start) -> None:
+        settings, method = self.settings, self.settings.method
         if self.is_noisy and settings.passes_seed and not method.averages_noise:
             method = noise.Resampled(method=method)
-        if settings.rule and not settings.method.models_constraints:
+        if settings.constraints and not settings.method.models_constraints:
             method = Lagrangian(method=method)
-        space = self._space._replace(start=start.point, constraints=settings.rule, is_noisy=self.is_noisy)
-        max_evals, max_iter, seconds = (
-            settings.limits.max_evals,
-            settings.limits.max_iter,
-            self._seconds_left(),
+        space = self._space._replace(
+            start=start.point, constraints=settings.search_constraints, is_noisy=self.is_noisy
         )
-        limits = Limits(
-            max_evals and max(self.evaluations_left, 1),
-            max_iter and max(max_iter - record.iterations, 1),
-            seconds if seconds != 0 else 1e-9,
-            None if self.is_noisy else settings.limits.target,
-        )
-        seed = self._seeds.spawn(1)[0] if record.search else np.random.SeedSequence(settings.seed)
-        record.begin(search := begin_search(method, space, limits, seed, self._objective))
+        seed = self._seeds.spawn(1)[0] if self.record.search else np.random.SeedSequence(settings.seed)
+        search = begin_search(method, space, self.left.as_limits(), seed, self._objective)
+        self.record.begin(search)
         if start.response is not None:
             search.pause_after(0)
             search.ask()
             search.tell([start.response], is_free=True)
 
-    def _evaluate(self, points: Points, samples: ArrayLike) -> Generator[Any, None, NDArray[np.float64]]:
-        given = GivenPoints(points, self._next_sample + np.asarray(samples), self._objective)
-        self._next_sample += (int(np.max(samples)) + 1) * self.is_noisy
-        self.charge(len(points), waiting=0)
+    def _evaluate(self, points: Points, repeats: int = 1) -> Generator[Any, None, NDArray[np.float64]]:
+        """Evaluate points outside the search, as `noise.Evaluate` describes."""
+        given = GivenPoints(points, repeats, self._next_sample, self._objective)
+        if self.is_noisy:
+            self._next_sample += repeats
+        self.charge(repeats * len(points))
         yield given
-        if self.record.search is None:
-            self.record.add(self.settings.variables.decode(points[0]), given.responses[0])
         self.record.elapse(given.seconds)
         return np.array(given.responses, np.float64)
 
-    def _share_budget(self, waiting: int) -> None:
+    def _share_budget(self, waiting: int = 0) -> None:
+        """Give the search the evaluations that are left, and at least those of its own waiting points."""
         search = self.record.search
         if search is not None and self.settings.limits.max_evals is not None:
-            waiting *= self._step is search
-            search.set_max_evals(search.evaluations + max(self.evaluations_left, waiting))
+            own = waiting if self._step is search else 0
+            search.set_max_evals(search.evaluations + max(self.left.evaluations, own))

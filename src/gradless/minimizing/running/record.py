@@ -21,21 +21,20 @@ class Record:
     def __init__(self, settings: Settings) -> None:
         self.search: Any = None  # the present one
         self._settings = settings
-        self._best = Best(settings.variables.start, np.inf, np.inf)  # outside the present search
+        # Of all that came before the present search, or was made outside it:
+        self._best = Best(settings.variables.start, np.inf, np.inf)
         self._gains = [np.empty(0, HISTORY)]
-        self._evaluations, self._iterations, self._seconds = 0, 0, 0.0  # likewise
-        self._offsets = [
-            (0, 0)
-        ]  # after so many of the search's evaluations, so many had been made outside it
+        self._evaluations, self._iterations, self._seconds = 0, 0, 0.0
+        # To place its history: from each of these of its own evaluations on, so many had been made elsewhere.
+        self._offsets = [(0, 0)]
 
     def begin(self, search: Any) -> None:
         if self.search is not None:
-            self._best, self._gains = self.best(), [*self._gains, self._search_history()]
-            self._evaluations, self._iterations, self._seconds = (
-                self.evaluations,
-                self.iterations,
-                self.seconds,
-            )
+            self._best = self.best()
+            self._gains.append(self._search_history())
+            self._evaluations += self.search.evaluations
+            self._iterations += self.search.iterations
+            self._seconds += self.search.seconds
         self.search, self._offsets = search, [(0, self._evaluations)]
 
     def charge(self, evaluations: int) -> None:
@@ -52,24 +51,13 @@ class Record:
 
     def add(self, numbers: Vector, response: Any) -> bool:
         """Take a point from outside the search, and say whether it is the best so far."""
-        standing = self.standing_of(response)
-        if not (is_best := standing < self.best().standing):
-            return is_best
+        standing = self._settings.standing_of(response)
+        if not standing < self.standing:
+            return False
         self._best = Best(numbers.copy(), response, standing)
-        if self.violation_of(response) <= TOLERANCE:
-            self._gains.append(
-                np.array([(self.evaluations, self.seconds, standing, self.iterations)], HISTORY)
-            )
-        return is_best
-
-    def standing_of(self, response: Any) -> float:
-        if rule := self._settings.rule:
-            return float(rule.standing(response))
-        return float(response) if np.isfinite(response) else np.inf
-
-    def violation_of(self, response: Any) -> float:
-        rule = self._settings.rule
-        return float(rule.violations(response).max()) if rule and np.ndim(response) else 0.0
+        if self._settings.violation_of(response) <= TOLERANCE:
+            self._gains.append(self._entry(self.evaluations, standing))
+        return True
 
     def best(self) -> Best:
         search = self.search
@@ -81,16 +69,25 @@ class Record:
         """The lowest feasible value so far, up to a last entry at `evaluations`."""
         gains = np.concatenate([*self._gains, *([self._search_history()] if self.search else [])])
         best = self.best()
-        value = best.standing if self.violation_of(best.response) <= TOLERANCE else np.inf
-        present = np.array([(evaluations, self.seconds, value, self.iterations)], HISTORY)
-        return gains_only(np.concatenate([gains[np.argsort(gains["evaluations"], kind="stable")], present]))
+        value = best.standing if self._settings.violation_of(best.response) <= TOLERANCE else np.inf
+        in_order = gains[np.argsort(gains["evaluations"], kind="stable")]
+        return gains_only(np.concatenate([in_order, self._entry(evaluations, value)]))
+
+    def _entry(self, evaluations: int, value: float) -> NDArray[Any]:
+        return np.array([(evaluations, self.seconds, value, self.iterations)], HISTORY)
 
     def _search_history(self) -> NDArray[Any]:
-        history, (after, outside) = self.search.history, np.transpose(self._offsets)
+        history = self.search.history
+        after, outside = np.transpose(self._offsets)
         history["evaluations"] += outside[np.searchsorted(after, history["evaluations"], "right") - 1]
         history["seconds"] += self._seconds
         history["iterations"] += self._iterations
         return history
+
+    @property
+    def standing(self) -> float:
+        """Of the best point."""
+        return min(self._best.standing, self.search.standing if self.search else np.inf)
 
     @property
     def evaluations(self) -> int:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Iterator, Mapping, MutableMapping
 from typing import Any
 
 import numpy as np
@@ -19,27 +20,45 @@ STOPPED = 99  # as SciPy has it for a callback
 class Result(OptimizeResult):
     """Makes `trials` when it is first read, since pandas takes longer to load than most searches to run."""
 
-    def __missing__(self, name: str) -> Any:
-        if name != "trials" or "_make_trials" not in self.__dict__:
-            raise KeyError(name)
-        self[name] = self.__dict__.pop("_make_trials")()
-        return self[name]
+    def __getitem__(self, name: str) -> Any:
+        if isinstance(value := super().__getitem__(name), _Deferred):
+            value = self[name] = value()
+        return value
+
+    # A dict's own methods read its values directly. Those of a mapping go through `__getitem__`, and so do
+    # `copy`, `dict`, `|` and `**` once a subclass has an `__iter__`.
+    get, items, values, setdefault = Mapping.get, Mapping.items, Mapping.values, MutableMapping.setdefault
+
+    def __iter__(self) -> Iterator[str]:
+        return super().__iter__()
+
+    def pop(self, name: str, *default: Any) -> Any:
+        value = super().pop(name, *default)
+        return value() if isinstance(value, _Deferred) else value
+
+    def __repr__(self) -> str:
+        return repr(OptimizeResult({name: self[name] for name in self if name != "trials"}))
 
     def __reduce__(self) -> Any:
-        return OptimizeResult, (self | {"trials": self.trials},)
+        return OptimizeResult, (dict(self),)
 
 
-def progress_of(procedure: Procedure) -> Result:
+class _Deferred(functools.partial[Any]):
+    """Makes a value."""
+
+
+def progress_of(procedure: Procedure) -> OptimizeResult:
     """The answer so far."""
-    variables, found = procedure.settings.variables, procedure.answer_under_noise()
-    numbers, response = (
-        (variables.decode(found.point), found.response) if found else procedure.record.best()[:2]
-    )
+    variables = procedure.settings.variables
+    if found := procedure.answer_under_noise():
+        numbers, response = variables.decode(found.point), found.response
+    else:
+        numbers, response, _ = procedure.record.best()
     value = float(np.ravel(response)[0])
-    return Result(
+    return OptimizeResult(
         x=variables.point(numbers),
         fun=value if math.isfinite(value) else math.nan,
-        maxcv=procedure.record.violation_of(response),
+        maxcv=procedure.settings.violation_of(response),
         nfev=len(procedure.trials),
         nit=procedure.record.iterations,
     )
@@ -47,27 +66,21 @@ def progress_of(procedure: Procedure) -> Result:
 
 def result_of(procedure: Procedure) -> Result:
     settings, record, trials = procedure.settings, procedure.record, procedure.trials
-    result = progress_of(procedure)
-    findings = record.search.findings() if record.search and not procedure.is_noisy else {}
-    error = procedure.estimate.standard_error if procedure.estimate else math.nan
-    result.update(
-        {"lower_bound": None} | findings,
-        noisy=procedure.is_noisy,
-        standard_error=error if procedure.is_noisy else 0.0,
-        history=record.history(len(trials)),
-    )
+    result = Result(progress_of(procedure), lower_bound=None, noisy=procedure.is_noisy, standard_error=0.0)
+    if procedure.is_noisy:
+        result.standard_error = procedure.estimate.standard_error if procedure.estimate else math.nan
+    elif record.search:
+        result.update(record.search.findings())
+    result.history = record.history(len(trials))
     status, message = _verdict(procedure, result)
     if trials.errors:
-        message += (
-            f" {len(trials.errors):,} evaluations failed, the first with {next(iter(trials.errors.values()))}"
-        )
-    result.update(
-        success=status == SUCCESS, status=status, message=message, stop_reason=procedure.stop.reason
+        first = next(iter(trials.errors.values()))
+        message += f" {len(trials.errors):,} evaluations failed, the first with {first}"
+    result.update(success=status == SUCCESS, status=status, message=message)
+    result.stop_reason = procedure.stop.reason
+    result.trials = _Deferred(
+        trials.frame, trials.rows, settings.variables, settings.search_constraints, settings.passes_seed
     )
-    make = functools.partial(
-        trials.frame, trials.rows, settings.variables, settings.rule, settings.passes_seed
-    )
-    result.__dict__["_make_trials"] = make
     return result
 
 
@@ -102,9 +115,8 @@ def _has_run_off(procedure: Procedure, best: Vector, history: Any) -> bool:
     """Whether the best point is far out on an open side, and at the end of the numbers or still going."""
     variables = procedure.settings.variables
     is_open = np.where(best > variables.start, variables.upper >= FAR, variables.lower <= -FAR)
-    distance = (np.abs(best - variables.start) / np.maximum(np.abs(variables.start), 1))[is_open].max(
-        initial=0
-    )
+    distances = np.abs(best - variables.start) / np.maximum(np.abs(variables.start), 1)
+    distance = distances[is_open].max(initial=0)
     losses = history["loss"]
     if distance < 1e6 or len(losses) < 3:
         return False

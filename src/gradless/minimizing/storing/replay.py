@@ -1,7 +1,7 @@
 """Rebuilds a saved search by telling it again all that it was told."""
 
 import warnings
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -10,11 +10,12 @@ from gradless.minimizing.asking.log import Kind
 from gradless.minimizing.problem.constraints import UserConstraints
 from gradless.minimizing.problem.variables import Variables
 from gradless.minimizing.running.procedure import Earlier, Procedure
-from gradless.minimizing.running.record import Best, Record
+from gradless.minimizing.running.record import Best
 from gradless.minimizing.settings import Settings
 from gradless.minimizing.storing.saved import Matrix, SavedSearch
 from gradless.minimizing.trials import Trials
-from gradless.search import Limits, Method
+from gradless.search import Constraints, Limits, Method, Stop
+from gradless.search.space import Vector
 
 
 class _PathDiffers(Exception):
@@ -22,12 +23,19 @@ class _PathDiffers(Exception):
 
 
 def resumed(
-    saved: SavedSearch, variables: Variables, method: Method, constraints: UserConstraints | None
+    saved: SavedSearch,
+    variables: Variables,
+    method: Method,
+    constraints: UserConstraints | None,
+    limits: Limits | None = None,
 ) -> Dispatcher:
+    """The search where it stood, to go on under these `limits`, or else under its latest."""
     if constraints is not None and saved.is_equality is not None:
-        constraints.is_equality = np.array(saved.is_equality, np.bool_)
-    how = saved.noisy, saved.passes_seed, saved.workers
-    settings = Settings(variables, method, Limits(**saved.limits), saved.seed, constraints, *how)
+        constraints.for_search = Constraints(np.array(saved.is_equality, np.bool_))
+    first, limits = Limits(**saved.limits[0]), limits or Limits(**saved.limits[-1])
+    settings = Settings(
+        variables, method, first, saved.seed, constraints, saved.noisy, saved.passes_seed, saved.workers
+    )
     told = saved.told.reshape(-1, 1 + len(saved.is_equality)) if saved.is_equality else saved.told
     try:
         dispatcher = _begun(saved, settings, saved.earlier, saved.earlier_best)
@@ -38,23 +46,27 @@ def resumed(
             f"{method.name} no longer takes the path that the saved search took. It keeps its trials and the "
             "points that are out, and starts afresh from the best point, with the budget that is left.",
             RuntimeWarning,
-            stacklevel=4,
+            stacklevel=3,
         )
-        budgets = saved.events[saved.events[:, 1] == Kind.BUDGET, 2]
-        limits = Limits(**saved.limits | ({"max_evals": int(budgets[-1])} if len(budgets) else {}))
         known = [*saved.best, *np.column_stack([saved.points, saved.responses])]
         dispatcher = _begun(saved, settings._replace(limits=limits), saved.earlier + len(told), known)
-    dispatcher.procedure.trials.errors = {int(row): error for row, error in saved.errors.items()}
+    procedure = dispatcher.procedure
+    procedure.trials.errors = {int(row): error for row, error in saved.errors.items()}
+    if limits != procedure.settings.limits or procedure.halted == Stop.CALLBACK:
+        dispatcher.set_limits(limits)
     _put_out(dispatcher, saved)
     return dispatcher
 
 
-def _begun(saved: SavedSearch, settings: Settings, evaluations: int, known: Any) -> Dispatcher:
-    """A search that begins after so many evaluations, from the best of the `known` points."""
-    size, standing_of = len(saved.start), Record(settings).standing_of
-    responses = [row[size:] if settings.rule else row[size] for row in known]
-    bests = (Best(row[:size], each, standing_of(each)) for row, each in zip(known, responses, strict=True))
-    best = min(bests, key=lambda each: each.standing, default=None)
+def _begun(saved: SavedSearch, settings: Settings, evaluations: int, known: Iterable[Vector]) -> Dispatcher:
+    """A search that begins after so many evaluations, from the best `known` point, each with its response."""
+    size = len(saved.start)
+
+    def as_best(row: Vector) -> Best:
+        response = row[size:] if settings.constraints else row[size]
+        return Best(row[:size], response, settings.standing_of(response))
+
+    best = min(map(as_best, known), key=lambda each: each.standing, default=None)
     trials, kept = Trials(size), slice(evaluations - saved.unkept)
     if len(saved.points[kept]):
         trials.add(saved.points[kept], saved.responses[kept], saved.samples[kept])
@@ -65,26 +77,30 @@ def _begun(saved: SavedSearch, settings: Settings, evaluations: int, known: Any)
 def _replay(dispatcher: Dispatcher, saved: SavedSearch, told: Matrix) -> None:
     log = dispatcher.log
 
+    def answer(tickets: list[int]) -> None:
+        if not (tickets and dispatcher.awaits(tickets[0])):
+            raise _PathDiffers
+        dispatcher.answer(tickets, told[log.count : log.count + len(tickets)])
+
     def answer_in_turn(until: int) -> None:
         while log.count < until:
-            if not (tickets := dispatcher.open[: until - log.count]):
-                raise _PathDiffers
-            dispatcher.answer(tickets, told[log.count : log.count + len(tickets)])
+            answer(dispatcher.unanswered[: until - log.count])
 
     for after, kind, value in saved.events.tolist():
         answer_in_turn(int(after))
-        if kind == Kind.ANSWER and not dispatcher.awaits(int(value)):
-            raise _PathDiffers
-        if kind == Kind.ANSWER:
-            dispatcher.answer([int(value)], told[log.count : log.count + 1])
-        elif kind == Kind.OWN_POINT:
-            dispatcher.add(saved.own_points[int(value)], told[log.count])
-        elif kind == Kind.SPARE:
-            dispatcher.draw_spare()
-        elif kind == Kind.BUDGET:
-            dispatcher.set_max_evals(int(value))
-        else:
-            dispatcher.elapse(value)
+        match kind:
+            case Kind.ANSWER:
+                answer([int(value)])
+            case Kind.OWN_POINT:
+                dispatcher.add(saved.own_points[int(value)], told[log.count])
+            case Kind.EXTRA:
+                dispatcher.draw_extra()
+            case Kind.LIMITS:
+                dispatcher.set_limits(Limits(**saved.limits[1 + int(value)]))
+            case Kind.SECONDS:
+                dispatcher.elapse(value)
+            case Kind.HALT:
+                dispatcher.halt(Stop(int(value)))
     answer_in_turn(len(told))
 
 
@@ -93,10 +109,11 @@ def _check(dispatcher: Dispatcher, saved: SavedSearch) -> None:
     procedure, kept = dispatcher.procedure, min(len(saved.points), dispatcher.procedure.trials.kept)
     pairs = [(procedure.trials.points[:kept], saved.points[:kept])]
     if len(saved.next_point):
-        pairs.append((dispatcher.numbers(dispatcher.open[:1]), saved.next_point))
-    if len(saved.best) and not len(saved.points):
+        pairs.append((dispatcher.points(dispatcher.unanswered[:1]), saved.next_point))
+    if len(saved.best) and not len(saved.points):  # format 1 has no trials
         pairs.append((procedure.record.best().numbers[None], saved.best[:, : len(saved.start)]))
-    if not all(_agree(procedure.settings.variables, *pair) for pair in pairs):
+    variables = procedure.settings.variables
+    if not all(_agree(variables, here, there) for here, there in pairs):
         raise _PathDiffers
 
 
@@ -104,19 +121,17 @@ def _agree(variables: Variables, here: Matrix, there: Matrix) -> bool:
     """But for another machine's rounding."""
     if here.shape != there.shape:
         return False
-    return bool(
-        np.all(np.abs(variables.encode(here) - variables.encode(there)) <= 1e-9 * variables.space().scale)
-    )
+    gaps = np.abs(variables.encode(here) - variables.encode(there))
+    return bool(np.all(gaps <= 1e-9 * variables.space().scale))
 
 
 def _put_out(dispatcher: Dispatcher, saved: SavedSearch) -> None:
-    variables = dispatcher.procedure.settings.variables
-    first_row = (
-        dispatcher.open[0] if dispatcher.open and not len(saved.points) else 0
-    )  # format 1 counts from it
-    for ticket, numbers in zip(saved.out, saved.out_points, strict=True):
-        ticket += first_row * (ticket >= 0)
-        if dispatcher.awaits(ticket) and _agree(variables, dispatcher.numbers([ticket]), numbers[None]):
+    """Await the points that were out, whether or not the search still asks for them."""
+    variables, tickets = dispatcher.procedure.settings.variables, saved.out
+    if not len(saved.points) and dispatcher.unanswered:  # format 1 counts from the first row that waits
+        tickets = [dispatcher.unanswered[0] + ticket if ticket >= 0 else ticket for ticket in tickets]
+    for ticket, numbers in zip(tickets, saved.out_points, strict=True):
+        if dispatcher.awaits(ticket) and _agree(variables, dispatcher.point(ticket), numbers):
             dispatcher.out.append(ticket)
         else:
-            dispatcher.await_again(numbers)
+            dispatcher.await_dropped(numbers)

@@ -26,12 +26,12 @@ _FILE = SignedFile("gradless-search", "a saved search", FORMAT_VERSION)
 class SavedSearch:
     method: str | None  # None for a user's own
     options: dict[str, Any]
-    limits: dict[str, Any]  # as they were at first
+    limits: list[dict[str, Any]]  # as they were at first, and after each change
     seed: int
     noisy: bool | None
     passes_seed: bool
     workers: int
-    objective: str | None  # a checkpoint's digest of its function
+    fingerprints: dict[str, str]  # of the "objective" and the "constraints", where they are known
     # The variables.
     start: Vector
     lower: Vector

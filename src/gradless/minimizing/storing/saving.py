@@ -1,6 +1,5 @@
 """From a live search to its saved form, and from that to its settings."""
 
-import dataclasses
 import re
 from typing import Any
 
@@ -12,37 +11,37 @@ from gradless.minimizing.problem.variables import Variables
 from gradless.minimizing.running.record import Best
 from gradless.minimizing.settings import Settings
 from gradless.minimizing.storing.saved import Matrix, SavedSearch
-from gradless.search import Method
+from gradless.search import Limits, Method
+
+_KINDS = {(False, False): "real", (True, False): "whole", (False, True): "log", (True, True): "whole log"}
 
 
-def saved_form(dispatcher: Dispatcher, objective: str | None = None) -> SavedSearch:
+def saved_form(dispatcher: Dispatcher, fingerprints: dict[str, str]) -> SavedSearch:
     procedure, log = dispatcher.procedure, dispatcher.log
     settings, trials, size = procedure.settings, procedure.trials, len(procedure.settings.variables.start)
-    limits = dataclasses.asdict(procedure.first_limits)
+    constraints = settings.search_constraints
     return SavedSearch(
         **described(settings),
-        limits={
-            name: np.asarray(limits[name]).item() for name in ("max_evals", "max_iter", "max_time", "target")
-        },
+        limits=[_plain_limits(limits) for limits in (procedure.first_limits, *log.limits)],
         seed=settings.seed,
         workers=settings.workers,
-        objective=objective,
+        fingerprints=fingerprints,
         hints=settings.variables.hints,
-        is_equality=settings.rule.is_equality.tolist() if settings.rule else None,
+        is_equality=constraints.is_equality.tolist() if constraints else None,
         earlier=procedure.earlier.evaluations,
         earlier_best=_as_row(procedure.earlier.best),
         told=np.array(log.responses),
-        events=np.reshape(log.events, (-1, 3)),
+        events=np.array(log.events, np.float64).reshape(-1, 3),
         own_points=np.reshape(log.own_points, (-1, size)),
         unkept=trials.unkept,
         points=trials.points[: trials.kept],
         responses=trials.responses[: trials.kept],
-        samples=trials.samples[: trials.kept].astype(np.float64),
+        samples=trials.samples[: trials.kept],
         errors={str(row): error for row, error in trials.errors.items()},
         best=_as_row(procedure.record.best()),
-        next_point=dispatcher.numbers(dispatcher.open[:1]),
+        next_point=dispatcher.points(dispatcher.unanswered[:1]),
         out=dispatcher.out.copy(),
-        out_points=dispatcher.numbers(dispatcher.out),
+        out_points=dispatcher.points(dispatcher.out),
     )
 
 
@@ -50,19 +49,25 @@ def described(settings: Settings) -> dict[str, Any]:
     """The fields that say which problem a search is of, and how it is searched."""
     variables, method = settings.variables, settings.method
     is_registered = type(method) is METHODS.get(method.name)
-    flags = zip(variables.is_whole, variables.is_log, strict=True)
     return {
         "lower": variables.lower,
         "upper": variables.upper,
-        "names": variables.names and list(variables.names),
-        "kinds": [" ".join(["whole"] * int(whole) + ["log"] * int(log)) or "real" for whole, log in flags],
-        "choices": {str(i): list(map(_as_json, values)) for i, values in (variables.choices or {}).items()},
+        **described_variables(variables),
         "start": variables.start,
         "has_constraints": settings.constraints is not None,
         "method": method.name if is_registered else None,
         "options": options_of(method) if is_registered else {},
         "noisy": settings.noisy,
         "passes_seed": settings.passes_seed,
+    }
+
+
+def described_variables(variables: Variables) -> dict[str, Any]:
+    flags = zip(variables.is_whole.tolist(), variables.is_log.tolist(), strict=True)
+    return {
+        "names": variables.names and list(variables.names),
+        "kinds": [_KINDS[pair] for pair in flags],
+        "choices": {str(i): list(map(_as_json, values)) for i, values in (variables.choices or {}).items()},
     }
 
 
@@ -90,8 +95,13 @@ def method_of(saved: SavedSearch) -> Method:
 
 
 def _as_row(best: Best | None) -> Matrix:
-    is_known = best is not None and np.isfinite(best.standing)
-    return np.append(best.numbers, best.response)[None] if best and is_known else np.empty((0, 0))
+    if best is None or not np.isfinite(best.standing):
+        return np.empty((0, 0))
+    return np.append(best.numbers, best.response)[None]
+
+
+def _plain_limits(limits: Limits) -> dict[str, Any]:
+    return {name: _as_json(getattr(limits, name)) for name in ("max_evals", "max_iter", "max_time", "target")}
 
 
 def _as_json(value: Any) -> Any:

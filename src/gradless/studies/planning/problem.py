@@ -9,8 +9,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from gradless.fingerprints import fingerprint
 from gradless.studies.planning.entrants import Entrant
-from gradless.studies.planning.fingerprints import fingerprint
 
 RunRecord = dict[str, Any]  # of JSON values
 Cancelled = Callable[[Any], bool] | None

@@ -12,7 +12,8 @@ from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
 from threadpoolctl import ThreadpoolController
 
 from gradless.data.inputs.encoding import DataWarning
-from gradless.studies.planning.fingerprints import machine, user_modules
+from gradless.fingerprints import user_modules
+from gradless.studies.planning.fingerprints import machine
 from gradless.studies.planning.plan import PlannedRun
 from gradless.studies.planning.problem import Cancelled, Case, RunRecord
 

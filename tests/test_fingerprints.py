@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gradless.studies.planning.fingerprints import fingerprint, in_use
+from gradless.fingerprints import fingerprint, in_use
 
 METHOD = """
 import threading
