@@ -97,3 +97,10 @@ def test_the_interval_covers_the_mean(returns):
 
 def test_a_run_of_perfect_episodes_allows_for_a_rare_failure():
     assert summary(np.full(30, 500.0)) == (500, 475, 500, 30)
+
+
+def test_a_task_that_was_never_solved_allows_for_a_rare_success():
+    assert summary(np.zeros(30)) == pytest.approx((0, -0.1, 0.1, 30))
+    assert summary(np.full(30, -200.0)) == (-200, -210, -190, 30)
+    scores = [summary(sample) for sample in rng.binomial(1, 0.03, (500, 30)).astype(float)]
+    assert np.mean([score.low <= 0.03 <= score.high for score in scores]) > 0.92

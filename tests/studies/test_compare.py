@@ -10,8 +10,8 @@ from gradless.studies import Backprop
 from gradless.studies.planning.entrants import make_entrants
 from gradless.studies.planning.plan import Experiment, list_runs
 from gradless.studies.planning.problem import Design
-from gradless.studies.problems.datasets import bundled
-from gradless.studies.problems.tables import Table
+from gradless.studies.problems.datasets import bundled, read_dataset
+from gradless.studies.problems.tables import TableProblem
 
 QUICK = {"folds": 3, "max_evals": 100, "hidden_layer_sizes": (3,)}
 TIMES = ["cpu_seconds", "selection_seconds"]
@@ -84,7 +84,7 @@ def test_a_study_asks_for_one_search_and_compares_no_other_losses():
 
 def test_each_repeat_has_new_folds_and_each_run_a_seed_that_all_methods_share():
     entrants = make_entrants(["coordinate", "random"], {}, ())
-    table = Table(bundled("iris"), design=Design(3, 4, 0))
+    table = TableProblem(bundled("iris"), design=Design(3, 4, 0))
     cases = [run.case for run in list_runs([Experiment(table, entrant) for entrant in entrants])]
     assert len({table.splits.split(case.repeat, case.fold).test.tobytes() for case in cases}) == 12
     assert len({case.seed for case in cases}) == 12
@@ -237,9 +237,35 @@ def test_a_setting_of_the_wrong_kind_is_named(settings, message):
         compare(**{"datasets": "iris", "methods": "random"} | settings)
 
 
-def test_a_study_only_scales_its_inputs_unless_it_is_told_otherwise():
+def test_a_study_has_the_estimators_inputs_unless_it_is_told_otherwise():
     day = pd.date_range("2019-01-01", periods=300, freq="5D")
     table = pd.DataFrame({"day": day, "warmth": np.cos(2 * np.pi * day.day_of_year / 365.25)})
     methods, settings = ["coordinate", "linear"], QUICK | {"max_evals": 3000, "hidden_layer_sizes": ()}
-    assert compare(table, methods, **settings).runs["test_r2"].max() < 0.2
-    assert compare(table, methods, scaling="auto", **settings).runs["test_r2"].min() > 0.9
+    assert compare(table, methods, **settings).runs["test_r2"].min() > 0.8
+    assert compare(table, methods, scaling="standard", **settings).runs["test_r2"].max() < 0.2
+
+
+def walk(n_rows, per_day=1):
+    days = pd.date_range("2019-01-01", periods=n_rows // per_day).repeat(per_day)
+    return pd.DataFrame({"day": days, "price": np.random.default_rng(0).normal(size=n_rows).cumsum()})
+
+
+def test_a_table_ordered_in_time_is_not_scored_by_its_neighbours():
+    honest, leaking = (compare(walk(400), "coordinate", max_evals=3000, time=time) for time in (None, "none"))
+    assert honest.runs["test_r2"].median() < 0 < 0.5 < leaking.runs["test_r2"].median()
+    assert "Ordered in time: data (by day)" in honest.verdict
+    assert "Ordered" not in leaking.verdict
+    with pytest.raises(ValueError, match="Give one of them"):
+        compare(walk(40), "linear", time="day", group=np.arange(40) // 4)
+
+
+@pytest.mark.parametrize(("n_rows", "per_day", "n_folds"), [(400, 1, 10), (400, 8, 10), (20, 1, 7)])
+@pytest.mark.parametrize("step", [1, -1])
+def test_each_fold_in_time_trains_on_earlier_days_only(n_rows, per_day, n_folds, step):
+    dataset = read_dataset("prices", walk(n_rows, per_day)[::step], {})
+    problem, days = TableProblem(dataset, design=Design(10)), dataset.time_order.times
+    splits = [problem.splits.split(0, fold) for fold in range(problem.n_folds)]
+    tested = np.concatenate([split.test for split in splits])
+    assert len(splits) == n_folds
+    assert len(set(tested)) == len(tested) >= 0.45 * n_rows
+    assert all(days[train].max() < days[test].min() for train, test in splits)

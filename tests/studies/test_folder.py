@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from gradless import compare
@@ -193,3 +194,14 @@ def test_a_folder_of_format_1_takes_a_new_study_and_keeps_its_old_results(tmp_pa
         assert run(tmp_path).verdict == Study.open(tmp_path).verdict
     assert next(tmp_path.glob("kept-*/results.csv")).read_text() == (FORMAT_1 / "results.csv").read_text()
     assert (tmp_path / "study.sqlite").read_bytes()[18] == 1  # the rollback journal's mark in the header
+
+
+@pytest.mark.filterwarnings("ignore:Moved to")
+def test_a_folder_of_format_1_keeps_the_inputs_and_folds_that_its_commands_had(tmp_path):
+    days = pd.date_range("2019-01-01", periods=90, freq="10D")
+    table = pd.DataFrame({"day": days, "warmth": np.cos(days.day_of_year / 58)})
+    shutil.copytree(FORMAT_1, tmp_path / "old")
+    as_then = run(None, table, scaling="standard", time="none").runs["test_r2"]
+    for _ in range(2):
+        assert run(tmp_path / "old", table).runs["test_r2"].equals(as_then)
+    assert not run(tmp_path / "new", table).runs["test_r2"].equals(as_then)

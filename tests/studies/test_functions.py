@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.optimize import NonlinearConstraint
 from study_methods import Unlucky, Walker
 
-from gradless import compare
+from gradless import Choice, Real, compare
 from gradless.cli import main
 from gradless.studies import Function, Study
 from gradless.studies.analysis.independent import IndependentResults
@@ -237,3 +237,18 @@ def test_a_bad_request_is_refused(problem, settings, message, request):
         request.getfixturevalue("cocoex")
     with pytest.raises(ValueError, match=message):
         compare(problem, **{"methods": "random"} | settings)
+
+
+def test_named_variables_start_each_repeat_at_another_point_that_all_methods_share():
+    variables = {"rate": Real(1e-6, 1, log=True), "kind": Choice(["a", "b", "c"])}
+    starts = []
+
+    def loss(point):
+        starts.append((point["rate"], point["kind"]))
+        return point["rate"]
+
+    curves = compare(Function(loss, variables=variables), ["nelder-mead", "annealing"], max_evals=1).curves
+    assert curves.groupby("repeat")["loss"].nunique().max() == 1
+    assert curves["loss"].nunique() == 15
+    assert curves["loss"].median() < 0.05
+    assert {kind for _, kind in starts} == set("abc")

@@ -37,7 +37,7 @@ SPLITS = ShuffleSplit(4, test_size=0.3, random_state=0)
 )
 def test_each_score_is_scikit_learns_on_the_same_splits(data, names):
     labels = np.char.add("class ", np.asarray(data[1], str))  # for which its own F1 would find no class 1
-    runs = compare((data[0], labels), "linear", scoring=list(names), folds=SPLITS).runs
+    runs = compare((data[0], labels), "linear", scoring=list(names), folds=SPLITS, scaling="standard").runs
     twin = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
     expected = cross_validate(twin, *data, scoring=names, cv=SPLITS, return_train_score=True)
     for column in (f"{part}_{name}" for name in names for part in ("train", "test")):
@@ -153,3 +153,10 @@ def test_the_loss_table_has_the_spread_and_the_best(tmp_path):
 def test_a_bad_request_is_refused(settings, message):
     with pytest.raises(ValueError, match=message):
         compare(RARE, "linear", **settings)
+
+
+def test_the_class_that_a_score_is_about_is_named_beside_it():
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    text = repr(compare((X, np.where(X[:, 0] > 0.5, "fraud", "ok")), "linear", scoring="f1", folds=3))
+    assert "Test F1 of the class ok" in text
+    assert "a test F1 for the class ok of" in text

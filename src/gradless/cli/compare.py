@@ -49,6 +49,15 @@ def compare(
     repeats: Annotated[
         int | None, flag("Repeats on new folds or seeds: 1 on tables, 15 on functions, 5 on simulators.", "N")
     ] = None,
+    time: Annotated[
+        str | None,
+        flag(
+            "Test each fold on rows that are later by this column, or none for random folds. "
+            "By default, a column of dates or years that the rows follow.",
+            "COLUMN",
+            "--time",
+        ),
+    ] = None,
     train_sizes: Annotated[
         str | None, flag("Shares of the training rows for learning curves, such as 0.1,0.3,1.", "A,B")
     ] = None,
@@ -71,7 +80,8 @@ def compare(
     shapes = parse_hidden(hidden)
     if shapes:
         settings |= {"hidden_choices": shapes} if len(shapes) > 1 else {"hidden_layer_sizes": shapes[0]}
-    sources = read_sources([parse_name(name) if ":" in name else name for name in data], **problem)
+    named = [parse_name(name) if ":" in name else name for name in data]
+    sources = read_sources(named, time=time, **problem)
     tables = [source for source in sources if isinstance(source, Dataset)]
     names = api.default_methods(sources) if methods is None else _method_names(methods, bool(tables))
     variants = _variants(names, options or [])
@@ -81,7 +91,7 @@ def compare(
     settings |= {"scoring": _words(score) or None, "max_steps": max_steps, "folds": folds, "repeats": repeats}
     settings |= {"train_sizes": [parse_literal(share) for share in _words([train_sizes or ""])]}
     with study_progress(out) as progress:
-        settings |= {"seed": seed, "jobs": jobs, "dask": dask}
+        settings |= {"seed": seed, "time": time, "jobs": jobs, "dask": dask}
         study = api.compare(sources, variants, out=out, progress=progress, **settings)
     print_study(study, out, as_json, tables=(*(table.name for table in study.document.main_tables), "time"))
 

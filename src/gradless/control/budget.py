@@ -9,7 +9,7 @@ import numpy as np
 from gradless.control.episodes import Batch, Episodes, Player
 
 
-class Budget(NamedTuple):
+class TrainingBudget(NamedTuple):
     """Infinity is no limit."""
 
     steps: float
@@ -19,7 +19,7 @@ class Budget(NamedTuple):
 class WithinBudget:
     """Starts together only episodes that are sure to fit, so that the workers have no say in which run."""
 
-    def __init__(self, player: Player, budget: Budget, seconds_so_far: float) -> None:
+    def __init__(self, player: Player, budget: TrainingBudget, seconds_so_far: float) -> None:
         self._player, self._budget = player, budget
         self._began, self._seconds_each = time.perf_counter() - seconds_so_far, math.inf
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from gradless.control.policy import Policy
 from gradless.control.spaces import Spaces
+from gradless.control.tasks import Task
 from gradless.methods import EvolutionStrategy, resolve_method
 from gradless.methods.registry import with_default
 from gradless.model.parts import width_of
@@ -29,12 +30,22 @@ STEP = 0.45  # of sigma, at first
 _STRATEGY = EvolutionStrategy(ranks=False, adam=False, momentum=0.0, schedule="linear", widening=1.5)
 
 
-def whole_episodes(max_steps: float, horizon: int) -> float:
-    """How many the budget is sure to hold: none, if it is in seconds."""
-    return max_steps / horizon if max_steps < math.inf else 0.0
+def policy_and_method(
+    task: Task,
+    max_steps: float,
+    hidden_layer_sizes: Any = None,
+    memory: int = 0,
+    activation: str = "tanh",
+    method: Any = None,
+    options: Mapping[str, Any] | None = None,
+) -> tuple[Policy, Method]:
+    """What `train_controller`'s parameters stand for, on this task and budget."""
+    episodes = max_steps / task.horizon if max_steps < math.inf else 0.0  # that the budget is sure to hold
+    policy = _policy_for(task.spaces, hidden_layer_sizes, memory, activation, episodes)
+    return policy, _method_for(method, options, policy, episodes)
 
 
-def policy_for(spaces: Spaces, hidden: Any, memory: int, activation: str, episodes: float) -> Policy:
+def _policy_for(spaces: Spaces, hidden: Any, memory: int, activation: str, episodes: float) -> Policy:
     """By default it has a hidden layer only if a budget of so many whole episodes repays one."""
     if hidden is None:
         n_weights = HIDDEN * (width_of(spaces.observations) + width_of(spaces.actions) + 1)
@@ -44,22 +55,20 @@ def policy_for(spaces: Spaces, hidden: Any, memory: int, activation: str, episod
     return Policy(spaces, hidden, check_count("memory", memory, least=0), activation)
 
 
-def method_for(method: Any, options: Mapping[str, Any] | None, policy: Policy, episodes: float) -> Method:
+def _method_for(method: Any, options: Mapping[str, Any] | None, policy: Policy, episodes: float) -> Method:
     """By default, augmented random search with a falling step. Its other sizes follow `pairs` and `sigma`."""
     options, head = options or {}, policy.head
     pairs = int(np.clip(max(episodes / EPISODES_FOR_A_PAIR, policy.network.n_weights**0.5 / 3), 4, 64))
-    strategy = dataclasses.replace(
-        _STRATEGY, pairs=pairs, sigma=float(np.clip(1.2 / head.n_targets, 0.1, 1.0))
-    )
+    sigma = float(np.clip(1.2 / head.n_targets, 0.1, 1.0))
+    strategy = dataclasses.replace(_STRATEGY, pairs=pairs, sigma=sigma)
     if with_default(method, strategy) is not strategy:
         return resolve_method(method, **options)
     chosen: Any = resolve_method(strategy, **options)
     # Following only the better half finds a linear gait sooner, but in other policies it mostly follows luck.
     is_linear = head.quantities.n_outputs and len(policy.network.layers) == 1
     best_pairs = max(chosen.pairs // 2, 1) if is_linear else None
-    return resolve_method(
-        chosen, **{"best_pairs": best_pairs, "learning_rate": STEP * chosen.sigma, **options}
-    )
+    following = {"best_pairs": best_pairs, "learning_rate": STEP * chosen.sigma}
+    return resolve_method(chosen, **{**following, **options})
 
 
 def space_of(policy: Policy, rng: np.random.Generator) -> Space:

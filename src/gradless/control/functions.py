@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gradless.control import defaults
-from gradless.control.budget import Budget
+from gradless.control.budget import TrainingBudget
 from gradless.control.checkpoint import Checkpoint
 from gradless.control.converting import policy_of
 from gradless.control.scoring import score
@@ -97,12 +97,11 @@ def train_controller(
         hidden = saved.get("hidden_layer_sizes") if hidden_layer_sizes is None else hidden_layer_sizes
         with contextlib.ExitStack() as stack:
             task = stack.enter_context(opened(environment, max_episode_steps))
-            affordable = defaults.whole_episodes(budget.steps, task.horizon)
-            policy = defaults.policy_for(task.spaces, hidden, memory, activation, affordable)
-            player = stack.enter_context(playing(task, policy, n_jobs, timeout))
-            begun = Training(
-                policy, task.horizon, defaults.method_for(method, options, policy, affordable), budget, seed
+            policy, chosen = defaults.policy_and_method(
+                task, budget.steps, hidden, memory, activation, method, options
             )
+            player = stack.enter_context(playing(task, policy, n_jobs, timeout))
+            begun = Training(policy, task.horizon, chosen, budget, seed)
             if file:
                 file.attach(begun, task.name)
                 stack.callback(file.write)
@@ -140,13 +139,14 @@ def evaluate_controller(
             return score(player, task, controller, episodes, drawn_seed(seed))
 
 
-def _budget(max_steps: int | None, max_time: float | None, episodes: int) -> Budget:
+def _budget(max_steps: int | None, max_time: float | None, episodes: int) -> TrainingBudget:
     check_seconds("max_time", max_time)
     if max_steps is None and max_time is None:
         max_steps = defaults.MAX_STEPS
-    return Budget(
+    training_share = 1 - _SCORING_SHARE if episodes else 1.0
+    return TrainingBudget(
         math.inf if max_steps is None else check_count("max_steps", max_steps),
-        math.inf if max_time is None else max_time * (1 - _SCORING_SHARE * bool(episodes)),
+        math.inf if max_time is None else max_time * training_share,
     )
 
 

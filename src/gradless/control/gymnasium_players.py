@@ -50,10 +50,8 @@ class InEnvironment(_InGymnasium):
         episodes, step = Episodes.empty(batch), self._environment.step
         self._actor.normaliser[:] = batch.offset, batch.scale
         for row, seed in enumerate(batch.seeds.tolist()):
-            agent, rewards = (
-                self._agent(batch.weights[row], episodes.moments[row]),
-                episodes.rewards[row].data,
-            )
+            agent = self._agent(batch.weights[row], episodes.moments[row])
+            rewards = episodes.rewards[row].data
             time = -1
             try:
                 observation, _ = self._environment.reset(seed=seed)
@@ -94,8 +92,10 @@ class InVector(_InGymnasium):
 
         vector, episodes, count = self._environment, Episodes.empty(batch), len(batch.seeds)
         agents, space = list(map(self._agent, batch.weights, episodes.moments)), vector.single_action_space
-        seeds, running, actions = np.resize(batch.seeds, self.width).tolist(), episodes.is_cut, [None] * count
-        running[:], time = True, -1
+        seeds, actions = np.resize(batch.seeds, self.width).tolist(), [None] * count
+        running = episodes.is_cut  # Those that still run at the horizon are the ones that it cuts.
+        running[:] = True
+        time = -1
         try:
             observations, _ = vector.reset(seed=seeds if self._takes_seeds else seeds[0])
             for time in range(batch.horizon):

@@ -65,7 +65,9 @@ def summary(returns: Array) -> Score:
         low, high = map(float, ends)
     if 2 * np.sum(returns == returns.max()) > count:
         # At a ceiling, the spread says little. By the rule of three, 3 episodes in `count` may be failures
-        # that were never seen, and each is taken to lose half of the return.
-        low = min(low, mean - 3 / count * max(abs(mean) / 2, float(np.ptp(returns))))
-        high = min(high, float(returns.max()))
+        # that were never seen, and each is taken to lose half of the return, or 1 if that is 0.
+        unseen = 3 / count * (max(abs(mean) / 2, float(np.ptp(returns))) or 1.0)
+        low, high = min(low, mean - unseen), min(high, float(returns.max()))
+        if mean <= 0 and not np.ptp(returns):  # This may as well be the floor, of a task never yet solved.
+            high = mean + unseen
     return Score(mean, low, high, count)

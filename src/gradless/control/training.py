@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gradless.control import survival
-from gradless.control.budget import Budget, WithinBudget
+from gradless.control.budget import TrainingBudget, WithinBudget
 from gradless.control.converting import controller_of
 from gradless.control.defaults import space_of
 from gradless.control.episodes import Array, Batch, Player
@@ -20,7 +20,7 @@ from gradless.model.controller import HISTORY, Controller
 from gradless.search import Limits, Method, Stop, begin_search
 
 REPEATS = 3  # episodes for each point, for a method that keeps one sample for long and might fit it alone
-_WARM_UP = 4, 100  # episodes of random policies, and their steps, which give the first normaliser
+_WARM_UP_EPISODES, _WARM_UP_STEPS = 4, 100  # of random policies, which give the first normaliser
 _LONGEST_HISTORY = 1000
 
 
@@ -72,7 +72,7 @@ class Origin(NamedTuple):
 class Training:
     """The search's clock is the fraction of the budget, since a batch's cost in steps is not known before."""
 
-    def __init__(self, policy: Policy, limit: int, method: Method, budget: Budget, seed: int) -> None:
+    def __init__(self, policy: Policy, limit: int, method: Method, budget: TrainingBudget, seed: int) -> None:
         self.policy, self.method, self.budget, self.seed = policy, method, budget, seed
         self._space = space_of(policy, np.random.default_rng(seed))
         zeros, ones = np.zeros(policy.n_observed), np.ones(policy.n_observed)
@@ -107,8 +107,10 @@ class Training:
             if observe(Progress(self._spent, self.state.steps, self.state.seconds, mean)):
                 self.stop_reason = Stop.CALLBACK.reason
                 return
-        reasons = {"max_steps": self.state.steps >= self.budget.steps, "max_time": self._spent >= 1}
-        self.stop_reason = next((name for name in reasons if reasons[name]), self._search.stop.reason)
+        if self.state.steps >= self.budget.steps:
+            self.stop_reason = "max_steps"
+        else:
+            self.stop_reason = (Stop.MAX_TIME if self._spent >= 1 else self._search.stop).reason
 
     def controller(self) -> Controller:
         state, log = self.state, self.log[: self.state.n_batches]
@@ -149,9 +151,9 @@ class Training:
         self._search.elapse(self._fraction(entry.steps, entry.seconds) - self._search.seconds)
 
     def _warm_up(self) -> None:
-        (count, length), state, rng = _WARM_UP, self.state, np.random.default_rng([self.seed, 1])
+        count, state, rng = _WARM_UP_EPISODES, self.state, np.random.default_rng([self.seed, 1])
         weights = rng.normal(state.weights, self._space.scale / 2, (count, len(state.weights)))
-        length = int(min(length, state.horizon.limit, max(self.budget.steps / (10 * count), 1)))
+        length = int(min(_WARM_UP_STEPS, state.horizon.limit, max(self.budget.steps / (10 * count), 1)))
         batch = Batch(weights, rng.integers(FIRST_FRESH_SEED, size=count), state.offset, state.scale, length)
         episodes, steps = self._player.play(batch, 0)
         normaliser = state.normaliser.updated(episodes, batch.offset)

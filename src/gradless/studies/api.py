@@ -20,9 +20,10 @@ from gradless.studies.planning.plan import Experiment, cross, list_runs
 from gradless.studies.planning.problem import Design, Problem
 from gradless.studies.problems.datasets import Dataset, read_dataset
 from gradless.studies.problems.reading import Source, read_sources
-from gradless.studies.problems.tables import Table
+from gradless.studies.problems.tables import TableProblem
 from gradless.studies.reporting.folder import prepare_folder
 from gradless.studies.running.runner import OnProgress, perform_missing, reusable_records
+from gradless.studies.running.store import began_in_format_1
 from gradless.studies.study import Study
 
 DEFAULT_FOLDS = 10
@@ -46,6 +47,7 @@ def compare(
     hidden_choices: Sequence[int | Sequence[int]] = (),
     target: Any = None,
     group: Any = None,
+    time: str | None = None,
     task: str | None = None,
     jobs: int = 1,
     dask: str | None = None,
@@ -84,6 +86,9 @@ def compare(
         The column to predict (by default the last), and `"classification"` or `"regression"` to overrule.
     group
         A column, or a value for each row. Rows that share a value stay in one fold. The column is no input.
+    time
+        The column that orders the rows in time, or `"none"`. By default one is looked for. Without groups or
+        a splitter, each fold of such a table is tested on rows that are later than its training rows.
     jobs, dask
         The number of cores to use (-1 for all), or the address of a Dask scheduler.
     progress
@@ -108,15 +113,26 @@ def compare(
     budgets = {"max_evals": limits.max_evals, "max_time": max_time and float(max_time)}
     budgets["max_steps"] = None if max_steps is None else check_count("max_steps", max_steps)
     columns = {name: settings.pop(name, None) for name in ("drop", "categorical", "keep")}
-    sources = read_sources(datasets, target=target, group=group, task=task, **columns)
+    sources = read_sources(datasets, target=target, group=group, time=time, task=task, **columns)
+    tables = [source for source in sources if isinstance(source, Dataset)]
+    has_groups = any(table.groups is not None for table in tables)
+    if time not in (None, "none") and (has_groups or not isinstance(folds, Integral | None)):
+        raise ValueError("A time, a group and a splitter each say which rows are tested. Give one of them.")
+    notes = {}
+    if out is not None and began_in_format_1(Path(out)):  # Its commands keep the meaning that they had.
+        notes["began_in_format_1"] = True
+        if tables:
+            settings.setdefault("scaling", "standard")
+        if time is None:
+            sources = [replace(each, time_order=None) if each in tables else each for each in sources]
     problems = _problems(sources, folds, repeats, check_count("seed", seed, 0), scoring, train_sizes)
     settings |= {name: budget for name, budget in budgets.items() if budget}
     entrants = make_entrants(default_methods(sources) if methods is None else methods, settings, shapes)
-    return _study(cross(problems, entrants), out, jobs=jobs, dask=dask, progress=progress)
+    return _study(cross(problems, entrants), out, jobs=jobs, dask=dask, progress=progress, **notes)
 
 
 def default_methods(sources: list[Source]) -> list[str]:
-    kinds = (Table if isinstance(source, Dataset) else source for source in sources)
+    kinds = (TableProblem if isinstance(source, Dataset) else source for source in sources)
     return list(dict.fromkeys(method for kind in kinds for method in kind.default_methods))
 
 
@@ -133,10 +149,12 @@ def _problems(
             if value is not None:
                 raise ValueError(f"{name} applies to tables, and the study has none.")
     repeats = None if repeats is None else check_count("repeats", repeats)
-    folds = DEFAULT_FOLDS if folds is None else list(folds) if isinstance(folds, Iterator) else folds
-    for_tables = Design(folds, repeats or Table.default_repeats, seed)
+    if isinstance(folds, Iterator):
+        folds = list(folds)
+    folds = DEFAULT_FOLDS if folds is None else folds
+    for_tables = Design(folds, repeats or TableProblem.default_repeats, seed)
     return [
-        Table(source, scoring, tuple(map(float, shares)), design=for_tables)
+        TableProblem(source, scoring, tuple(map(float, shares)), design=for_tables)
         if isinstance(source, Dataset)
         else replace(source, design=Design(1, repeats or source.default_repeats, seed))
         for source in sources
@@ -168,7 +186,7 @@ def reproduce(
             raise ValueError(
                 "The diabetes table has 8 features and 2 classes, but this has {} and {}.".format(*shape)
             )
-        diabetes = replace(diabetes, name="diabetes")
+        diabetes = replace(diabetes, name="diabetes", time_order=None)
     seed = check_count("seed", seed, 0)
     experiments = ghosh.experiments(seed, diabetes) if "ghosh" in papers else []
     experiments += kocer.experiments(seed) if "kocer" in papers else []
@@ -196,7 +214,7 @@ def _study(
     }
     folder, records = None if out is None else Path(out), {}
     if folder:
-        paths = [each.dataset.path for each in problems if isinstance(each, Table)]
+        paths = [each.dataset.path for each in problems if isinstance(each, TableProblem)]
         prepare_folder(folder, inputs=list(filter(None, paths)))
         records = reusable_records(runs, folder)
     study = Study(Results(plan, records), n_reused=len(records))

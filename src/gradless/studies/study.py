@@ -46,7 +46,7 @@ class Study:
     def summary(self) -> pd.DataFrame:
         """Means for each dataset and method. `margin` is half the width of the test score's 95% interval."""
         frames = [pd.concat(part.summary(), axis="columns").stack(future_stack=True) for part in self._parts]
-        protocols = [part.experiments[0]["protocol"] for part in self._parts]
+        protocols = [part.protocol for part in self._parts]
         summary = pd.concat(frames, keys=protocols, names=["protocol", "dataset", "method"])
         return summary if self._is_reproduction else summary.droplevel("protocol")
 
@@ -54,19 +54,16 @@ class Study:
     def tests(self) -> pd.DataFrame:
         """A row for each pairwise test. Those across all the datasets of a kind have no dataset."""
         rows = [
-            {
-                "protocol": part.experiments[0]["protocol"],
-                "dataset": dataset,
-                "measure": measure,
-                **vars(pair),
-            }
-            | {"kind": part.kinds[0]}
+            dict(vars(pair), protocol=part.protocol, kind=part.kinds[0], dataset=dataset, measure=measure)
             for part in self._parts
             for dataset, measure, pair in part.tests()
         ]
         columns = ["dataset", "measure", "better", "worse", "gap", "p_value", "real"]
-        columns += ["kind"] * (len(self.results.kinds) > 1)
-        return pd.DataFrame(rows, columns=["protocol"] * self._is_reproduction + columns)
+        if self._is_reproduction:
+            columns.insert(0, "protocol")
+        if len(self.results.kinds) > 1:
+            columns.append("kind")
+        return pd.DataFrame(rows, columns=columns)
 
     @cached_property
     def curves(self) -> pd.DataFrame:
@@ -83,10 +80,9 @@ class Study:
         """Which differences are real, in plain words."""
         paragraphs = []
         for section in self.document.sections:
-            if lines := [
-                f"{lead}{'' if lead.endswith('?') else ':'} {text}" for lead, text in section.findings
-            ]:
-                paragraphs.append("\n".join([section.title] * self._is_reproduction + lines))
+            lines = [f"{lead}{'' if lead.endswith('?') else ':'} {text}" for lead, text in section.findings]
+            if lines:
+                paragraphs.append("\n".join([section.title, *lines] if self._is_reproduction else lines))
         return "\n\n".join(paragraphs)
 
     @cached_property
@@ -97,10 +93,9 @@ class Study:
         """Write a study folder, and return the path of its report."""
         prepare_folder(Path(folder), inputs=[])
         with writable_store(Path(folder)) as store:
-            stored = store.records(self.results.records)
-            store.add(
-                {key: record for key, record in self.results.records.items() if record != stored.get(key)}
-            )
+            records = self.results.records
+            stored = store.records(records)
+            store.add({key: record for key, record in records.items() if record != stored.get(key)})
             store.set_notes(plan=self.results.plan)
         write_folder(Path(folder), self.runs, self.document)
         return Path(folder, "report.html")

@@ -81,13 +81,8 @@ class TableResults(Results):
 
     def summary(self) -> dict[str, pd.DataFrame]:
         columns = {"test_score": self.means("test_score"), "margin": self.margins("test_score")}
-        names = [
-            "train_score",
-            "loss",
-            "evaluations",
-            "cpu_seconds",
-            *(f"test_{name}" for name in self.scores),
-        ]
+        names = ["train_score", "loss", "evaluations", "cpu_seconds"]
+        names += [f"test_{name}" for name in self.scores]
         return columns | {name: self.means(name) for name in names}
 
     def tests(self) -> list[tuple[str | None, str, Pair]]:

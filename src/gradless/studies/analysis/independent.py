@@ -92,8 +92,9 @@ class IndependentResults(Results):
         """
         curves, starts = self._curves(), dict[tuple[str, int], float]()
         for about, _, repeat, curve in curves:
-            for first in curve["loss"][:1]:
-                starts[about["name"], repeat] = max(first, starts.get((about["name"], repeat), first))
+            if curve["loss"]:
+                key = about["name"], repeat
+                starts[key] = max(curve["loss"][0], starts.get(key, -np.inf))
         lowest = self.runs.groupby("dataset")["loss"].min()
         times: dict[str, list[float]] = {}
         for about, method, repeat, curve in curves:
@@ -112,7 +113,7 @@ class IndependentResults(Results):
         return float(np.mean(losses[:, None] - about["minimum"] <= _targets_of(about)))
 
     def summary(self) -> dict[str, pd.DataFrame]:
-        names = ["loss", "evaluations", "cpu_seconds", *["steps"] * (self.kind == "simulator")]
+        names = ["loss", "evaluations", "cpu_seconds", *(["steps"] if self.kind == "simulator" else [])]
         columns = {name: self.means(name) for name in names}
         for name in ("median", "min"):
             columns[f"loss_{name}"] = self.runs.pivot_table("loss", "dataset", "method", name)

@@ -51,6 +51,11 @@ class Results:
         return _distinct(experiment["method"] for experiment in self.experiments)
 
     @property
+    def protocol(self) -> str:
+        """The first experiment's. It is empty in a comparison."""
+        return self.experiments[0]["protocol"]
+
+    @property
     def kinds(self) -> list[str]:
         return _distinct(dataset["kind"] for dataset in self.datasets.values())
 
@@ -127,7 +132,7 @@ class Results:
 
     @property
     def _run_columns(self) -> list[str]:
-        return RUN if self.experiments[0]["protocol"] else RUN[1:]
+        return RUN if self.protocol else RUN[1:]
 
     def _row(self, experiment: dict[str, Any], index: int, record: dict[str, Any]) -> dict[str, Any]:
         names = *(experiment[name] for name in RUN[:3]), *divmod(index, experiment["folds"])

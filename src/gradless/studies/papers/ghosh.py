@@ -11,14 +11,16 @@ import pandas as pd
 from gradless.methods import Annealing, Genetic
 from gradless.studies.analysis.cross_validation import TableResults
 from gradless.studies.analysis.results import Results, quartile_curves
+from gradless.studies.analysis.statistics import Pair
 from gradless.studies.planning.entrants import Entrant, method_with
 from gradless.studies.planning.plan import Experiment
 from gradless.studies.planning.problem import Design
 from gradless.studies.problems.datasets import Dataset, bundled
-from gradless.studies.problems.tables import Table
+from gradless.studies.problems.tables import TableProblem
 from gradless.studies.reporting import on_tables
 from gradless.studies.reporting.document import Finding, Picture, ReportTable, Section, listed, row
 from gradless.studies.reporting.measures import figure_text
+from gradless.studies.reporting.verdict import support
 
 GENETIC, ANNEALING, CUTTING_ANGLE = METHODS = ["genetic", "annealing", "cutting-angle"]
 CONTROL, LINEAR = "no search", "linear"
@@ -63,7 +65,7 @@ def experiments(seed: int, diabetes: Dataset | None) -> list[Experiment]:
     ]
     datasets = [bundled(name) for name in DATASETS[:-1]] + ([diabetes] if diabetes else [])
     design = Design(folds=10, repeats=3, seed=seed, protocol="ghosh")
-    problems = [Table(dataset, "accuracy", design=design) for dataset in datasets]
+    problems = [TableProblem(dataset, "accuracy", design=design) for dataset in datasets]
     return [Experiment(problem, entrant) for problem in problems for entrant in entrants]
 
 
@@ -126,12 +128,7 @@ def _accuracy_table(results: TableResults) -> ReportTable:
 def _time_table(results: TableResults) -> ReportTable:
     ours = results.means("cpu_seconds")
     rows = [
-        row(
-            dataset,
-            method,
-            f"{SECONDS.at[dataset, method]:.1f}",
-            figure_text(ours.at[dataset, method]),
-        )
+        row(dataset, method, f"{SECONDS.at[dataset, method]:.1f}", figure_text(ours.at[dataset, method]))
         for dataset in results.datasets
         for method in METHODS
     ]
@@ -144,12 +141,12 @@ def _printed_accuracies(results: TableResults) -> str:
     means, margins = 100 * results.means("test_score"), 100 * results.margins("test_score")
     excess = ACCURACY.loc[means.index] - means[METHODS]
     inside = int((excess.abs() <= margins[METHODS]).sum().sum())
-    answer = (
-        "Reproduced" if inside == excess.size else "Mostly reproduced" if 2 * inside > excess.size else None
-    )
+    answer = "Mostly reproduced" if 2 * inside > excess.size else "Not reproduced"
+    if inside == excess.size:
+        answer = "Reproduced"
     from_linear = means[METHODS].sub(means[LINEAR], axis="index").abs().max().max()
     return (
-        f"{answer or 'Not reproduced'}. Our 95% intervals hold {inside} of the {excess.size} printed "
+        f"{answer}. Our 95% intervals hold {inside} of the {excess.size} printed "
         f"figures, which on average exceed our means by {excess.mean().mean():.1f} points. "
         f"Our three methods all lie within {from_linear:.1f} points of logistic regression."
     )
@@ -165,9 +162,7 @@ def _beats(results: TableResults, claims: list[tuple[str, str]]) -> str:
     ]
     confirmed = sum(pair in claims for pair in real)
     refuted = sum(pair[::-1] in claims for pair in real)
-    answer = (
-        "Supported" if confirmed == cases else "Partly supported" if confirmed > refuted else "Not supported"
-    )
+    answer = support(confirmed == cases, confirmed > refuted)
     widest = 100 * max((means[first] - means[second]).abs().max() for first, second in claims)
     return (
         f"{answer}. The claimed winner is ahead in {ahead} of {cases} comparisons, and the widest gap "
@@ -186,7 +181,7 @@ def _convergence(results: TableResults) -> str:
     order = sorted(METHODS, key=needed.__getitem__)
     is_first = needed[ANNEALING] < min(needed[GENETIC], needed[CUTTING_ANGLE])
     is_last = needed[GENETIC] > max(needed[ANNEALING], needed[CUTTING_ANGLE])
-    answer = ["Not supported", "Partly supported", "Supported"][int(is_first) + int(is_last)]
+    answer = support(is_first and is_last, is_first or is_last)
     counts = listed([f"{round(needed[method], -1):,.0f} for {method}" for method in order])
     return f"{answer}. Evaluations until the median loss on australian falls to {level:.3f}: about {counts}."
 
@@ -196,20 +191,14 @@ def _times(results: TableResults) -> str:
     seconds = pd.concat(results.by_run(dataset, "cpu_seconds", METHODS) for dataset in results.datasets)
     ratios = seconds[[GENETIC, CUTTING_ANGLE]].div(seconds[ANNEALING], axis="index").median()
     slower, quicker = ratios > CLEARLY_SLOWER, ratios < 1 / CLEARLY_SLOWER
-    answer = (
-        "Supported"
-        if slower.all()
-        else "Partly supported"
-        if slower.any() and not quicker.any()
-        else "Not supported"
-    )
+    answer = support(slower.all(), slower.any() and not quicker.any())
     groups = {"quicker than": slower, "level with": ~(slower | quicker), "slower than": quicker}
     words = [f"{word} {listed(list(ratios.index[group]))}" for word, group in groups.items() if group.any()]
     return f"{answer}. At equal evaluations it is {listed(words)}. Times within a quarter count as level."
 
 
 def _control(results: TableResults) -> str:
-    def real_wins(tests: dict) -> int:
+    def real_wins(tests: dict[str, list[Pair]]) -> int:
         pairs = (pair for pairs in tests.values() for pair in pairs)
         return sum(pair.real and pair.worse == CONTROL and pair.better in METHODS for pair in pairs)
 

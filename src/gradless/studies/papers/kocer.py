@@ -15,10 +15,10 @@ from gradless.studies.planning.entrants import Entrant
 from gradless.studies.planning.plan import Experiment
 from gradless.studies.planning.problem import Design
 from gradless.studies.problems.datasets import bundled
-from gradless.studies.problems.tables import Table
+from gradless.studies.problems.tables import TableProblem
 from gradless.studies.reporting import on_tables
 from gradless.studies.reporting.document import Cell, Finding, Picture, ReportTable, Section, listed, row
-from gradless.studies.reporting.verdict import p_text
+from gradless.studies.reporting.verdict import p_text, support
 
 STANDARD, IMPROVED = METHODS = ["nelder-mead", "nelder-mead-pso"]
 AS_PRINTED, EQUAL = "kocer", "kocer-equal-evaluations"
@@ -58,9 +58,8 @@ def experiments(seed: int) -> list[Experiment]:
         n_inputs, n_classes = dataset.X.shape[1], len(set(dataset.y))
         n_vertices = (n_inputs + 1) * units[IMPROVED] + (units[IMPROVED] + 1) * n_classes + 1
         shared = {"hidden_layer_sizes": (int(units[IMPROVED]),), "max_evals": ITERATIONS * int(n_vertices)}
-        one, other = (
-            Table(dataset, "accuracy", design=Design(10, 1, seed, each)) for each in (AS_PRINTED, EQUAL)
-        )
+        one = TableProblem(dataset, "accuracy", design=Design(10, 1, seed, AS_PRINTED))
+        other = TableProblem(dataset, "accuracy", design=Design(10, 1, seed, EQUAL))
         for label, method in methods.items():
             own = {"hidden_layer_sizes": (int(units[label]),), "max_iter": ITERATIONS}
             as_printed.append(Experiment(one, Entrant(label, method, SETTINGS | own)))
@@ -69,10 +68,8 @@ def experiments(seed: int) -> list[Experiment]:
 
 
 def findings(everything: Results) -> list[Finding]:
-    results, equal = (
-        TableResults.of(everything, "table", AS_PRINTED),
-        TableResults.of(everything, "table", EQUAL),
-    )
+    results = TableResults.of(everything, "table", AS_PRINTED)
+    equal = TableResults.of(everything, "table", EQUAL)
     evaluations = results.means("evaluations")
     ratios = evaluations[IMPROVED] / evaluations[STANDARD]
     unequal = (
@@ -95,10 +92,8 @@ def findings(everything: Results) -> list[Finding]:
 
 
 def sections(everything: Results) -> list[Section]:
-    results, equal = (
-        TableResults.of(everything, "table", AS_PRINTED),
-        TableResults.of(everything, "table", EQUAL),
-    )
+    results = TableResults.of(everything, "table", AS_PRINTED)
+    equal = TableResults.of(everything, "table", EQUAL)
     printed_items: list[ReportTable | Picture] = [
         *(_table_2(results, method) for method in METHODS),
         replace(on_tables.score_bars(results, 100 * _printed("test_score")), name="kocer-accuracy"),
@@ -204,7 +199,5 @@ def _more_accurate(results: TableResults) -> str:
 def _lower_error(results: TableResults) -> str:
     losses = results.means("loss")
     wins = int((losses[IMPROVED] < losses[STANDARD]).sum())
-    answer = "Supported" if wins == len(losses) else "Partly supported" if 2 * wins > len(losses) else None
-    return (
-        f"{answer or 'Not supported'}. Its mean training error is lower on {wins} of {len(losses)} datasets."
-    )
+    answer = support(wins == len(losses), 2 * wins > len(losses))
+    return f"{answer}. Its mean training error is lower on {wins} of {len(losses)} datasets."

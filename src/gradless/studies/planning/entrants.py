@@ -71,8 +71,9 @@ def method_with(method: Any, **options: Any) -> Any:
         try:
             return resolve_method(method, **options)
         except ValueError as error:
-            hint = " The references are backprop and linear." * str(error).startswith("There is no method")
-            raise ValueError(f"{error}{hint}") from None
+            if str(error).startswith("There is no method"):
+                raise ValueError(f"{error} The references are backprop and linear.") from None
+            raise
     known = ", ".join(vars(method))
     if unknown := sorted(set(options) - set(vars(method))):
         raise ValueError(f"{method.name} has no option {unknown[0]!r}. Its options are {known}.")

@@ -79,7 +79,7 @@ def cross(problems: Sequence[Problem], entrants: Sequence[Entrant]) -> list[Expe
         if entrant.shapes and not any(each.shapes for each in own):
             raise ValueError("A hidden size can be chosen only on a table.")
         if names := sorted(unused[entrant.label]):
-            hint = " A simulator takes max_steps." * (names[0] == "max_evals")
+            hint = " A simulator takes max_steps." if names[0] == "max_evals" else ""
             raise ValueError(f"There is no setting {names[0]!r} for a {problems[0].kind}.{hint}")
     return experiments
 

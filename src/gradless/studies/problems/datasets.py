@@ -13,6 +13,7 @@ import pandas as pd
 from gradless.data import load_dataset
 from gradless.data.files.table import unique_names
 from gradless.data.meaning.columns import positions_of
+from gradless.data.meaning.time_order import TimeOrder
 from gradless.data.problem import Problem, read_problem
 from gradless.studies.planning.fingerprints import fingerprint
 
@@ -30,6 +31,7 @@ class Dataset:
     settings: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     path: Path | None = None
+    time_order: TimeOrder | None = None
 
     @cached_property
     def fingerprint(self) -> str:
@@ -85,11 +87,18 @@ def _from_problem(problem: Problem, path: Path | None) -> Dataset:
         {"categorical": problem.categorical} if problem.categorical else {},
         tuple(problem.notes),
         path,
+        problem.time_order,
     )
 
 
 def _from_memory(
-    name: str, source: Any, target: Any = None, task: str | None = None, group: Any = None, **settings: Any
+    name: str,
+    source: Any,
+    target: Any = None,
+    task: str | None = None,
+    group: Any = None,
+    time: Any = None,
+    **settings: Any,
 ) -> Dataset:
     if isinstance(source, pd.DataFrame):
         X, y = source, None
@@ -124,6 +133,7 @@ def _from_memory(
         target=names[width : width + targets.shape[1]],
         group=None if group is None else names[-1],
         task=task,
+        time=time,
         **(chosen if is_frame else {"keep": "row"}),
     )
     dataset = replace(_from_problem(problem, None), name=name)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from gradless.minimizing import minimize
 from gradless.minimizing.problem.reading import read_variables
+from gradless.minimizing.problem.variables import Variables
 from gradless.search.constraints import TOLERANCE
 from gradless.studies.planning.entrants import Entrant
 from gradless.studies.planning.plan import shown
@@ -53,7 +54,7 @@ class Minimisation(Problem):
 class Function(Minimisation):
     """A function of your own, for `compare`. All but `minimum` are as for `minimize`.
 
-    Without `x0`, each repeat starts at a random point inside the `bounds`. If you know the lowest value, give
+    Without `x0`, each repeat starts at a random point inside the ranges. If you know the lowest value, give
     it as `minimum`, and the report counts the targets reached above it.
     """
 
@@ -93,9 +94,8 @@ class Function(Minimisation):
 
     def solve(self, case: Case, **how: Any) -> RunRecord:
         keywords = self._keywords
-        if self.x0 is None and self.variables is None:
-            read = self._read()
-            keywords["x0"] = random_start(read.lower, read.upper, case)
+        if self.x0 is None:
+            keywords["x0"] = self._random_start(case)
         result = minimize(**keywords, **how)
         is_answer = math.isfinite(result.fun) and result.maxcv <= TOLERANCE
         # Under noise the lowest value so far is a lucky draw, and no estimate is exact enough for a target.
@@ -117,10 +117,20 @@ class Function(Minimisation):
         ours = ("name", "design", "minimum", "size")
         return {each.name: getattr(self, each.name) for each in fields(self) if each.name not in ours}
 
-    def _read(self) -> Any:
+    def _random_start(self, case: Case) -> Any:
+        """A named variable is drawn on its own scale, and among all its values if they are whole."""
+        read = self._read()
+        if self.variables is None:
+            return random_start(read.lower, read.upper, case)
+        low, high = read.encode(read.lower), read.encode(read.upper)
+        wider = 0.5 * read.space().grid
+        return read.point(read.decode(random_start(low - wider, high + wider, case, gap=0.0)))
+
+    def _read(self) -> Variables:
         return read_variables(self.x0, self.bounds, self.integrality, self.variables)
 
 
-def random_start(lower: np.ndarray, upper: np.ndarray, case: Case) -> np.ndarray:
-    """Draw from the middle four fifths of a box, as is usual on COCO's suites."""
-    return lower + (upper - lower) * np.random.default_rng([case.seed, 1]).uniform(0.1, 0.9, len(lower))
+def random_start(lower: np.ndarray, upper: np.ndarray, case: Case, gap: float = 0.1) -> np.ndarray:
+    """By default from the middle four fifths of a box, as is usual on COCO's suites."""
+    shares = np.random.default_rng([case.seed, 1]).uniform(gap, 1 - gap, len(lower))
+    return lower + (upper - lower) * shares

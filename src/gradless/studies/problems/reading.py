@@ -28,7 +28,8 @@ def read_sources(sources: Any, **options: Any) -> list[Source]:
     if isinstance(sources, Mapping):
         for name, source in sources.items():
             read = _read(str(name), source, options)
-            found += [replace(each, name=f"{name}" + f" {each.name}" * (len(read) > 1)) for each in read]
+            for each in read:
+                found.append(replace(each, name=f"{name} {each.name}" if len(read) > 1 else str(name)))
     elif isinstance(sources, list | tuple) and not _is_pair(sources):
         for place, source in enumerate(sources, 1):
             found += _read(f"data {place}", source, options)
@@ -54,12 +55,9 @@ def _is_pair(source: Any) -> bool:
     if any(map(_is_environment, source)):
         return False
     whole = str | os.PathLike | ReadTable | Dataset | Problem | tuple
-    if (
-        len(source) != 2
-        or isinstance(source[0], whole)
-        or isinstance(source[1], Problem)
-        or callable(source[1])
-    ):
+    if len(source) != 2 or isinstance(source[0], whole):
+        return False
+    if isinstance(source[1], Problem) or callable(source[1]):
         return False
     return not (isinstance(source, list) and isinstance(source[1], pd.DataFrame | tuple | str | os.PathLike))
 

@@ -63,6 +63,14 @@ class Scoring:
         }
 
     @property
+    def positive(self) -> dict[str, str]:
+        """The class that each score is about, where that is one of two."""
+        if self.classes is None or len(self.classes) != 2:
+            return {}
+        of_one = (*_OF_ONE_CLASS, "average_precision")
+        return {name: str(self.classes[1]) for name, each in self.scorers.items() if each in of_one}
+
+    @property
     def note(self) -> str:
         """Say which class a score of one class is about."""
         names = [each for each in self.scorers.values() if each in _OF_ONE_CLASS]

@@ -16,7 +16,8 @@ from gradless.studies.planning.entrants import Entrant
 from gradless.studies.planning.problem import Cancelled, Case, Problem, RunRecord
 from gradless.studies.problems.timing import cpu_stopwatch
 
-_SETTINGS = ("max_steps", "max_time", "hidden_layer_sizes", "activation")
+_OF_THE_POLICY = ("hidden_layer_sizes", "activation")
+_SETTINGS = ("max_steps", "max_time", *_OF_THE_POLICY)
 _ENGINES = ("gymnasium", "mujoco", "box2d")
 _CURVE_POINTS = 100
 
@@ -68,13 +69,11 @@ class Environment(Problem):
 
     def _method(self, entrant: Entrant, settings: dict[str, Any]) -> Any:
         """As in `train_controller`, a name stands for settings that suit episodes, which options change."""
-        options, task = entrant.options_beside_name, self._task
+        options = entrant.options_beside_name
         if options is None or not isinstance(entrant.method, EvolutionStrategy):
             return entrant.method
-        episodes = defaults.whole_episodes(settings.get("max_steps", math.inf), task.horizon)
-        hidden, activation = settings.get("hidden_layer_sizes"), settings.get("activation", "tanh")
-        policy = defaults.policy_for(task.spaces, hidden, self.memory, activation, episodes)
-        return defaults.method_for(None, options, policy, episodes)
+        steps, policy = settings.get("max_steps", math.inf), entrant.settings_among(*_OF_THE_POLICY)
+        return defaults.policy_and_method(self._task, steps, memory=self.memory, options=options, **policy)[1]
 
     def perform(self, entrant: Entrant, case: Case, cancelled: Cancelled) -> RunRecord:
         own = {name: getattr(self, name) for name in ("memory", "episodes", "max_episode_steps")}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gradless.data.folds import Split, fold_numbers, split_on
+from gradless.data.meaning.time_order import TimeOrder
 from gradless.search.limits import check_count
 from gradless.studies.planning.plan import shown
 from gradless.studies.planning.problem import Design
@@ -29,7 +30,11 @@ class Splits(ABC):
 
 def splits_of(dataset: Dataset, design: Design) -> Splits:
     is_number = isinstance(design.folds, Integral | float | str) or design.folds is None
-    return (_Folds if is_number else _Given)(dataset, design)
+    if not is_number:
+        return _Given(dataset, design)
+    if dataset.time_order is None or dataset.groups is not None:
+        return _Folds(dataset, design)
+    return _InTime(dataset.time_order, design)
 
 
 class _Folds(Splits):
@@ -50,21 +55,13 @@ class _Folds(Splits):
         return {"test_to_train": 1 / (self.count - 1), "splitter": None}
 
 
-class _Given(Splits):
-    """A splitter's, or a list of pairs. Every repeat has the same ones, and only other seeds."""
+class _Listed(Splits):
+    """Every repeat has the same splits, and only other seeds."""
 
-    def __init__(self, dataset: Dataset, design: Design) -> None:
-        pairs = splitter = design.folds
-        self._name = shown(splitter) if hasattr(splitter, "split") else "a list"
-        if hasattr(splitter, "split"):
-            if getattr(splitter, "random_state", 0) is None:  # so that the study can be resumed
-                (splitter := copy.copy(splitter)).random_state = design.seed_for()
-            pairs = splitter.split(dataset.X, dataset.y, dataset.groups)
-        self._splits = [_checked(pair, dataset) for pair in pairs]
-        if not self._splits:
-            raise ValueError("`folds` gives no split.")
-        self.count, self.recipe = len(self._splits), self._splits
-        self.fewest_test_rows = min(len(split.test) for split in self._splits)
+    def __init__(self, splits: list[Split], name: str) -> None:
+        self._splits, self._name = splits, name
+        self.count, self.recipe = len(splits), splits
+        self.fewest_test_rows = min(len(split.test) for split in splits)
 
     def split(self, repeat: int, fold: int) -> Split:
         return self._splits[fold]
@@ -72,6 +69,43 @@ class _Given(Splits):
     def describe(self) -> dict[str, Any]:
         train, test = np.sum([list(map(len, split)) for split in self._splits], axis=0)
         return {"test_to_train": float(test / train) if self.count > 1 else 0.0, "splitter": self._name}
+
+
+class _InTime(_Listed):
+    """The later half of the rows in blocks, each tested after training on all the rows before it.
+
+    In a random fold, each test row would have its neighbours in time among the training rows.
+    """
+
+    def __init__(self, order: TimeOrder, design: Design) -> None:
+        count, self._column = check_count("folds", design.folds, 2), order.column
+        share, rows = 1 - 0.5 ** (1 / count), np.arange(len(order.times))
+        splits: list[Split] = []
+        # A short table, or one with many rows to a moment, has larger blocks and so fewer.
+        while len(splits) < count and (not splits or len(rows) > max(len(order.times) / 3, 2)):
+            earlier = order._replace(times=order.times[rows])
+            train, test = earlier.hold_out_latest(max(share, 2 / len(rows)))
+            splits.insert(0, Split(rows[train], rows[test]))
+            rows = rows[train]
+        super().__init__(splits, "the order in time")
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"time": self._column}
+
+
+class _Given(_Listed):
+    """A splitter's, or a list of pairs."""
+
+    def __init__(self, dataset: Dataset, design: Design) -> None:
+        pairs = splitter = design.folds
+        name = shown(splitter) if hasattr(splitter, "split") else "a list"
+        if hasattr(splitter, "split"):
+            if getattr(splitter, "random_state", 0) is None:  # so that the study can be resumed
+                (splitter := copy.copy(splitter)).random_state = design.seed_for()
+            pairs = splitter.split(dataset.X, dataset.y, dataset.groups)
+        if not (splits := [_checked(pair, dataset) for pair in pairs]):
+            raise ValueError("`folds` gives no split.")
+        super().__init__(splits, name)
 
 
 def _checked(pair: Any, dataset: Dataset) -> Split:
@@ -87,7 +121,7 @@ def _checked(pair: Any, dataset: Dataset) -> Split:
         raise ValueError("A split has no training rows, or no test rows.")
     units, unit = (rows, "row") if dataset.groups is None else (dataset.groups, "group")
     if np.isin(units[test], units[train]).any():
-        hint = " Use a splitter that keeps groups whole, such as GroupKFold." * (unit == "group")
+        hint = " Use a splitter that keeps groups whole, such as GroupKFold." if unit == "group" else ""
         raise ValueError(
             f"A split has a {unit} on both sides, so it would be tested on what it learnt.{hint}"
         )

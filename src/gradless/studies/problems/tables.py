@@ -27,7 +27,7 @@ _CURVE_POINTS = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Table(Problem):
+class TableProblem(Problem):
     """`train_sizes` are the shares of the training rows at which a learning curve has its points."""
 
     kind = "table"
@@ -59,16 +59,13 @@ class Table(Problem):
 
     @property
     def recipe(self) -> list[Any]:
-        return [
-            self.dataset.fingerprint,
-            self.splits.recipe,
-            [*self.scores.scorers.items()],
-            self.train_sizes,
-        ]
+        scorers = [*self.scores.scorers.items()]
+        return [self.dataset.fingerprint, self.splits.recipe, scorers, self.train_sizes]
 
     def describe(self) -> dict[str, Any]:
-        scores = {"scores": list(self.scores.scorers), "judged": self.scores.n_judged}
-        return self.dataset.describe() | self.splits.describe() | scores | {"score_note": self.scores.note}
+        scores: dict[str, Any] = {"scores": list(self.scores.scorers), "judged": self.scores.n_judged}
+        scores |= {"score_note": self.scores.note, "positive": self.scores.positive}
+        return self.dataset.describe() | self.splits.describe() | scores
 
     def admit(self, entrant: Entrant) -> Entrant:
         settings = {name: value for name, value in entrant.settings.items() if name != "max_steps"}
@@ -127,8 +124,6 @@ class Table(Problem):
         dataset = self.dataset
         kind = GradlessRegressor if dataset.regression else GradlessClassifier
         settings = {**dataset.settings, **entrant.settings, **overrides, "random_state": seed}
-        if settings.get("effort", "plain") == "plain":  # The objective stays as simple as it can be.
-            settings.setdefault("scaling", "standard")
         if unknown := sorted(set(settings) - set(inspect.signature(kind).parameters)):
             task = "regression" if dataset.regression else "classification"
             raise ValueError(f"There is no setting {unknown[0]!r} for {task}.")

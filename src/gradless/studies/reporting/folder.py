@@ -107,16 +107,8 @@ def _contents(runs: pd.DataFrame, document: Document) -> dict[str, bytes]:
 def _rendered(picture: Picture) -> dict[str, bytes]:
     from gradless.studies.reporting import plots
 
-    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-    contents = {}
     with plots.style():
-        figure = picture.draw(plots)
-        for kind, metadata in undated.items():
-            buffer = io.BytesIO()
-            figure.savefig(buffer, format=kind, metadata=metadata)
-            figure.set_layout_engine("none")  # Laying out costs more than drawing, and once is enough.
-            contents[kind] = buffer.getvalue()
-    return contents
+        return plots.as_files(picture.draw(plots))
 
 
 def _page(document: Document, files: dict[str, bytes]) -> str:

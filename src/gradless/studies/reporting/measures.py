@@ -33,14 +33,19 @@ class Measure(NamedTuple):
         return figure_text(value) if is_small or abs(value) >= 10 else f"{value:.3f}"
 
     def text(self, value: float) -> str:
-        return self.figure(value) + "%" * self.is_percent
+        return f"{self.figure(value)}%" if self.is_percent else self.figure(value)
 
     def gap(self, value: float) -> str:
-        return self.figure(value) + " points" * self.is_percent
+        return f"{self.figure(value)} points" if self.is_percent else self.figure(value)
 
 
 def measure_of(results: TableResults, dataset: str) -> Measure:
     return Measure(results.score_of(dataset))
+
+
+def positive_class(results: TableResults, dataset: str) -> str | None:
+    """The class that the score is about, if it is about one of two."""
+    return results.datasets[dataset].get("positive", {}).get(results.score_of(dataset))
 
 
 def measures_of(results: TableResults) -> list[Measure]:
@@ -51,4 +56,4 @@ def figure_text(value: float) -> str:
     """Three significant digits, with no exponent for everyday sizes."""
     if np.isnan(value):
         return ABSENT
-    return f"{value:,.0f}" if 99.95 <= abs(value) < 1e7 else f"{value:#.3g}" if value else "0"
+    return f"{value:z,.0f}" if value == 0 or 99.95 <= abs(value) < 1e7 else f"{value:#.3g}"

@@ -23,7 +23,7 @@ def design(results: IndependentResults) -> str:
     if "max_steps" in settings:
         budget = count(int(settings["max_steps"]), "step")
     elif "max_time" in settings:
-        budget = f"{settings['max_time']} {'CPU ' * (results.kind == 'function')}seconds"
+        budget = f"{settings['max_time']} {'CPU seconds' if results.kind == 'function' else 'seconds'}"
     elif len({each["settings"]["max_evals"] for each in results.experiments}) > 1:
         budget = f"{int(settings['max_evals']) // size:,} evaluations for each variable"
     else:
@@ -57,7 +57,7 @@ def sections(results: IndependentResults) -> list[Section]:
     details = [tables.time_table(results, "run"), tables.evaluations_table(results, "run")]
     rows = [tables.test_row(name, measure, pair, figure_text(pair.gap)) for name, _, pair in results.tests()]
     note = f"All these tests share the 5% level. On one {kind}, the rank-sum test, and the medians' lead."
-    details.append(tables.tests_table("tests", sorted(rows, key=lambda cells: cells[0].text != "all"), note))
+    details.append(tables.tests_table(kind, sorted(rows, key=lambda cells: cells[0].text != "all"), note))
     outcomes = _final_tables(results)
     if len(results.datasets) > 1 and len(results.methods) > 1:
         outcomes.append(_wins_table(results))
@@ -150,17 +150,15 @@ def _targets(results: IndependentResults) -> list[ReportTable | Picture]:
     budgets = [*(10.0**power for power in range(1, 10) if 10**power < 0.9 * most), most]
     shares = {method: 100 * share_reached(each, budgets) for method, each in times.items()}
     best = np.max(list(shares.values()), axis=0)
-    rows = [
-        row(
-            method,
-            *(Cell(f"{share:.1f}", bold=share == top > 0) for share, top in zip(each, best, strict=True)),
-        )
-        for method, each in shares.items()
-    ]
+    rows = []
+    for method, each in shares.items():
+        cells = [Cell(f"{share:.1f}", bold=share == top > 0) for share, top in zip(each, best, strict=True)]
+        rows.append(row(method, *cells))
     note = "Five targets a decade, from 100 above the minimum down to 1e-8 (1e-6 in bbob-constrained)."
     if any(about["minimum"] is None for about in results.datasets.values()):
         note += " Functions whose minimum is unknown are left out."
-    note += _NOISY_LEFT_OUT * bool(results.noisy)
+    if results.noisy:
+        note += _NOISY_LEFT_OUT
     header = ["method", *(f"{budget:,.0f}" if budget >= 10 else figure_text(budget) for budget in budgets)]
 
     def draw(plots: Any) -> Any:
@@ -187,20 +185,18 @@ def _profiles(results: IndependentResults) -> list[ReportTable | Picture]:
         "After Moré and Wild. A run is solved once its error is the tolerance times that of its start. "
         "Where the minimum is unknown, the lowest value of any run stands for it."
     )
-    note += _NOISY_LEFT_OUT * bool(results.noisy)
+    if results.noisy:
+        note += _NOISY_LEFT_OUT
     return [Picture("profiles", "Data profiles", draw, note)]
 
 
 def _convergence(results: IndependentResults) -> Picture:
-    against = "steps" if results.kind == "simulator" else "evaluations"
-    labels = {
-        "return in training"
-        if against == "steps"
-        else "lowest value"
-        if about["minimum"] is None
-        else "error"
-        for about in results.datasets.values()
-    }
+    if results.kind == "simulator":
+        against, label = "steps", "return in training"
+    else:
+        problems = results.datasets.values()
+        labels = {"lowest value" if about["minimum"] is None else "error" for about in problems}
+        against, label = "evaluations", " or ".join(sorted(labels))
 
     def shown(name: str, losses: np.ndarray) -> np.ndarray:
         if (minimum := results.datasets[name].get("minimum")) is None:
@@ -216,7 +212,6 @@ def _convergence(results: IndependentResults) -> Picture:
             }
             for name in results.datasets
         }
-        label = " or ".join(sorted(labels))
         return plots.convergence(panels, results.methods, against, label, is_logarithmic=against != "steps")
 
     return Picture("convergence", f"By {against}", draw, tables.BANDS.format("runs"))

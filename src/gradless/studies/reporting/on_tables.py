@@ -11,19 +11,26 @@ from gradless.studies.analysis.cross_validation import TableResults
 from gradless.studies.analysis.statistics import leaders
 from gradless.studies.reporting import tables, verdict
 from gradless.studies.reporting.document import Cell, Finding, Picture, ReportTable, Section, listed, row
-from gradless.studies.reporting.measures import ABSENT, Measure, figure_text, measure_of, measures_of
+from gradless.studies.reporting.measures import (
+    ABSENT,
+    Measure,
+    figure_text,
+    measure_of,
+    measures_of,
+    positive_class,
+)
 
 _AGAINST = {"evaluations": "evaluations", "iterations": "iterations", "seconds": "time"}
 
 
 def design(results: TableResults) -> str:
-    experiment, about = results.experiments[0], next(iter(results.datasets.values()))
+    ordered = _ordered_in_time(results)  # These have a finding of their own.
+    experiment = min(results.experiments, key=lambda each: each["dataset"] in ordered)
+    about = results.datasets[experiment["dataset"]]
     repeats = f", repeated {experiment['repeats']} times" if experiment["repeats"] > 1 else ""
-    splits = (
-        f"Splits from {about['splitter']}"
-        if about["splitter"]
-        else f"{experiment['folds']}-fold cross-validation"
-    )
+    splits = f"{experiment['folds']}-fold cross-validation"
+    if about["splitter"]:
+        splits = f"Splits from {about['splitter']}"
     text = f"{splits}{repeats}, with seed {experiment['seed']}."
     if not about["test_to_train"]:
         text += " With one split, intervals and tests cover the seeds, and not the choice of rows."
@@ -38,11 +45,15 @@ def design(results: TableResults) -> str:
 
 def findings(results: TableResults) -> list[Finding]:
     found = []
+    if ordered := _ordered_in_time(results):
+        names = listed([f"{name} (by {column})" for name, column in ordered.items()])
+        text = f"{names}. Each fold trains on the rows before its test rows; --time none overrules."
+        found.append(Finding("Ordered in time", text))
     for view in [results, *results.also_judged]:
         if ranking := view.ranking:
-            by = f", by {Measure(view.score).title}" if view.score else ""
+            which = f"imbalanced datasets, by {Measure(view.score).title}" if view.score else "datasets"
             text = verdict.across(ranking, view.methods, "dataset")
-            found.append(Finding(f"Across {ranking.n_datasets} {'imbalanced ' * bool(by)}datasets{by}", text))
+            found.append(Finding(f"Across {ranking.n_datasets} {which}", text))
     for dataset in results.datasets:
         sentences = [_scores_within(results, dataset)]
         for view in results.also_judged:
@@ -91,8 +102,14 @@ def score_table(results: TableResults, part: str = "test") -> ReportTable:
     def text(dataset: str, method: str) -> str:
         return score_with_margin(results, dataset, method, part)
 
-    measures = " or ".join(each.title + " (%)" * each.is_percent for each in measures_of(results))
+    titles = (f"{each.title} (%)" if each.is_percent else each.title for each in measures_of(results))
+    measures = " or ".join(titles)
     note = "Mean and 95% interval, widened for overlapping folds."
+    positives = {name: label for name in results.datasets if (label := positive_class(results, name))}
+    if len(positives) == len(results.datasets) == 1:
+        measures += f" of the class {next(iter(positives.values()))}"
+    elif positives:
+        note += f" It is of the class {listed([f'{label} in {name}' for name, label in positives.items()])}."
     if part == "train":
         return tables.marked(results, f"training-{_file_name(results)}", f"Training {measures}", text, note)
     best = "leader on shared folds" if len(results.failures) or results.n_unfinished else "highest"
@@ -114,9 +131,8 @@ def loss_table(results: TableResults) -> ReportTable:
 
 def hidden_table(results: TableResults) -> ReportTable:
     def cell(dataset: str, method: str) -> Cell:
-        sizes, fits = np.unique(
-            [*filter(None, results.values(dataset, method, "hidden"))], return_counts=True
-        )
+        networks = [*filter(None, results.values(dataset, method, "hidden"))]
+        sizes, fits = np.unique(networks, return_counts=True)
         if len(sizes) < 2:
             return Cell(str(next(iter(sizes), ABSENT)))
         return Cell(", ".join(f"{sizes[i]} ({fits[i]})" for i in np.argsort(-fits, kind="stable")))
@@ -134,28 +150,31 @@ def tests_table(results: TableResults) -> ReportTable:
             rows.append(tables.test_row(dataset, "training loss", pair, figure_text(pair.gap)))
         else:
             rows.append(tables.test_row(dataset, f"test {measure.title}", pair, measure.figure(pair.gap)))
-    return tables.tests_table("tests", rows, "Within a dataset, the corrected resampled t-test.")
+    return tables.tests_table("dataset", rows, "Within a dataset, the corrected resampled t-test.")
 
 
 def score_bars(results: TableResults, printed: Any = None) -> Picture:
     """Draw test scores. Beside accuracies, R² is shown in percent too."""
     measures = measures_of(results)
     is_percent = any(measure.is_percent for measure in measures)
-    label = f"test {' or '.join(measure.title for measure in measures)}{' (%)' * is_percent}"
-    scale = 100 if is_percent else 1
+    scale, unit = (100, " (%)") if is_percent else (1, "")
+    label = f"test {' or '.join(measure.title for measure in measures)}{unit}"
     means, margins = scale * results.means("test_score"), scale * results.margins("test_score")
     note = "Means, with 95% intervals widened for overlapping folds."
-    return Picture(
-        _file_name(results), f"T{label[1:]}", lambda plots: plots.bars(means, margins, label, printed), note
-    )
+
+    def draw(plots: Any) -> Any:
+        return plots.bars(means, margins, label, printed, is_percent=is_percent)
+
+    return Picture(_file_name(results), f"T{label[1:]}", draw, note)
 
 
 def time_bars(results: TableResults, printed: Any = None) -> Picture:
     means, margins = results.means("cpu_seconds"), results.margins("cpu_seconds")
-    note = "Means, with 95% intervals."
-    return Picture(
-        "time", "CPU time a fit", lambda plots: plots.bars(means, margins, "CPU seconds", printed), note
-    )
+
+    def draw(plots: Any) -> Any:
+        return plots.bars(means, margins, "CPU seconds", printed, may_be_logarithmic=True)
+
+    return Picture("time", "CPU time a fit", draw, "Means, with 95% intervals.")
 
 
 def convergence_pictures(results: TableResults) -> list[Picture]:
@@ -182,9 +201,8 @@ def convergence_pictures(results: TableResults) -> list[Picture]:
 def _learning_curves(results: TableResults) -> list[ReportTable | Picture]:
     if (points := results.points("learning")).empty:
         return []
-    means = points.groupby(["dataset", "method", "share"], sort=False)[
-        ["rows", "train_score", "test_score"]
-    ].mean()
+    by_share = points.groupby(["dataset", "method", "share"], sort=False)
+    means = by_share[["rows", "train_score", "test_score"]].mean()
     measures = {name: measure_of(results, name) for name in results.datasets}
     rows = [
         row(dataset, method, f"{size:,.0f}", *map(measures[dataset].text, scores))
@@ -204,6 +222,11 @@ def _learning_curves(results: TableResults) -> list[ReportTable | Picture]:
     ]
 
 
+def _ordered_in_time(results: TableResults) -> dict[str, str]:
+    """The column that orders each such table."""
+    return {name: about["time"] for name, about in results.datasets.items() if about.get("time")}
+
+
 def _file_name(results: TableResults) -> str:
     """The score's name, unless it is the user's own, which may be no name for a file."""
     names = {measure.name for measure in measures_of(results)}
@@ -218,6 +241,8 @@ def _scores_within(results: TableResults, dataset: str) -> str:
         return "No run finished with a score."
     measure = measure_of(results, dataset)
     title, highest = f"test {measure.title}", measure.text(means.max())
+    if label := positive_class(results, dataset):
+        title += f" for the class {label}"
     if len(means) == 1:
         return f"{means.index[0]} has a {title} of {highest}."
     best = results.leaders[dataset]
@@ -225,9 +250,8 @@ def _scores_within(results: TableResults, dataset: str) -> str:
         text = f"{listed(best)} {'has' if len(best) == 1 else 'share'} the highest {title}, {highest}."
     else:
         text = f"On shared folds, {listed(best)} {'leads' if len(best) == 1 else 'lead'} in {title}."
-    return (
-        f"{text} {verdict.leads(best[0], results.score_pairs[dataset], measure.gap, len(best) == 1)}".strip()
-    )
+    tests = verdict.leads(best[0], results.score_pairs[dataset], measure.gap, is_named=len(best) == 1)
+    return f"{text} {tests}".strip()
 
 
 def _losses_within(results: TableResults, dataset: str) -> str:

@@ -1,8 +1,9 @@
 """The figures: bars with intervals, panels of curves and the rank diagram. Draw and save within `style`."""
 
+import io
 import math
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import combinations
 from typing import Any
@@ -15,7 +16,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from gradless.studies.analysis.independent import Times
 from gradless.studies.analysis.statistics import Ranking
@@ -31,12 +32,14 @@ _DASHES = ["-", "--", "-.", ":"]
 _HATCHES = ["", "////", "....", "xxxx"]
 _BARS_IN_A_ROW = 48
 _LONGEST_NAME = 48
+_LINE, _DIGIT = 0.2, 0.07  # inches: the height of a line of text, and the width of a digit
 
 _STYLE = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.axisbelow": True,
     "axes.titlesize": 8.5,
+    "axes.titley": 1.0,
     "font.size": 8,
     "grid.color": "#e4e4e4",
     "legend.frameon": False,
@@ -54,8 +57,26 @@ def style() -> Iterator[None]:
         yield
 
 
+def as_files(figure: Figure) -> dict[str, bytes]:
+    """Return the SVG and the PDF, with no dates in them."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)  # With any engine, even "none", each file would be drawn twice.
+    files = {}
+    for kind, date in {"svg": "Date", "pdf": "CreationDate"}.items():
+        figure.savefig(buffer := io.BytesIO(), format=kind, metadata={date: None})
+        files[kind] = buffer.getvalue()
+    return files
+
+
 def bars(
-    means: pd.DataFrame, margins: pd.DataFrame, label: str, printed: pd.DataFrame | None = None
+    means: pd.DataFrame,
+    margins: pd.DataFrame,
+    label: str,
+    printed: pd.DataFrame | None,
+    *,
+    is_percent: bool = False,
+    may_be_logarithmic: bool = False,
 ) -> Figure:
     """Draw datasets (rows) by methods (columns), and mark the `printed` figure of each, if there is one."""
     n_datasets, n_methods = means.shape
@@ -64,14 +85,13 @@ def bars(
     marks = means * np.nan if printed is None else printed.reindex_like(means)
     heights = np.append(means, marks)
     heights = heights[np.isfinite(heights)]
-    logarithmic = label == "CPU seconds" and len(heights) and 0 < 15 * heights.min() < heights.max()
+    logarithmic = may_be_logarithmic and len(heights) and 0 < 15 * heights.min() < heights.max()
 
     handles: dict[str, Any] = {name: Patch(**_fill(index)) for index, name in enumerate(means.columns)}
     if printed is not None:
-        handles["printed in the paper"] = Line2D(
-            [], [], color=INK, marker="D", markerfacecolor="white", ls=""
-        )
+        handles["printed in the paper"] = Line2D([], [], color=INK, marker="D", mfc="white", ls="")
     figure = _figure(2.1 * n_rows, handles)
+    figure.set_layout_engine("constrained")
     width = min(0.84 / n_methods, 0.06 * (per_row + 1))
     for number, axes in enumerate(figure.subplots(n_rows, squeeze=False, sharey=True)[:, 0]):
         part = slice(number * per_row, (number + 1) * per_row)
@@ -90,7 +110,7 @@ def bars(
         if logarithmic:
             axes.set_yscale("log")
             _plain_ticks(axes.yaxis)
-    if label.endswith("(%)") and (heights >= 0).all():
+    if is_percent and (heights >= 0).all():
         axes.set_ylim(0, 103)
     return figure
 
@@ -103,12 +123,14 @@ def convergence(
     is_logarithmic: bool = True,
 ) -> Figure:
     """Draw each method's median, and the band between its quartiles, in a panel for each problem."""
-    figure, grid = _panels(list(panels), methods, panels.values(), x_label, y_label)
-    for axes, bands in zip(grid, panels.values(), strict=True):
-        for method, (x, (low, median, high)) in bands.items():
-            axes.fill_between(x, low, high, color=_colour(methods.index(method)), alpha=0.15, linewidth=0)
-            axes.plot(x, median, **_stroke(methods.index(method)))
-        if axes.lines and is_logarithmic:
+    with _panels(panels, methods, x_label, y_label) as (figure, grid):
+        for axes, bands in zip(grid, panels.values(), strict=True):
+            for method, (x, (low, median, high)) in bands.items():
+                axes.fill_between(x, low, high, color=_colour(methods.index(method)), alpha=0.15, linewidth=0)
+                axes.plot(x, median, **_stroke(methods.index(method)))
+            if not (axes.lines and is_logarithmic):
+                axes.xaxis.set(major_locator=MaxNLocator(3, integer=True), major_formatter=_plain)
+                continue
             axes.set_xscale("log")
             _plain_ticks(axes.xaxis, most=7 if len(grid) in (1, 2, 4) else 4)
             if 0 < 8 * axes.dataLim.ymin < axes.dataLim.ymax:
@@ -121,27 +143,26 @@ def distributions(
     panels: dict[str, Times], methods: list[str], most: float, x_label: str, y_label: str
 ) -> Figure:
     """Draw the percent of each method's hitting times that lie within each budget, up to `most`."""
-    figure, grid = _panels(list(panels), methods, panels.values(), x_label, y_label)
     budgets = np.geomspace(min(1, most / 10), most, 300)
-    for axes, times in zip(grid, panels.values(), strict=True):
-        for method, each in times.items():
-            axes.step(
-                budgets, 100 * share_reached(each, budgets), where="post", **_stroke(methods.index(method))
-            )
-        axes.set(xscale="log", xlim=(budgets[0], most), ylim=(-1, 101))
-        _plain_ticks(axes.xaxis)
+    with _panels(panels, methods, x_label, y_label) as (figure, grid):
+        for axes, times in zip(grid, panels.values(), strict=True):
+            for method, each in times.items():
+                percent = 100 * share_reached(each, budgets)
+                axes.step(budgets, percent, where="post", **_stroke(methods.index(method)))
+            axes.set(xscale="log", xlim=(budgets[0], most), ylim=(-1, 101))
+            _plain_ticks(axes.xaxis)
     return figure
 
 
 def learning(means: pd.DataFrame, methods: list[str], label: str) -> Figure:
     """Draw `train_score` and `test_score` against `rows`. The index is dataset, method and share."""
     panels = {name: dict(iter(each.groupby("method"))) for name, each in means.groupby("dataset", sort=False)}
-    figure, grid = _panels(list(panels), methods, panels.values(), "training rows", label)
-    for axes, curves in zip(grid, panels.values(), strict=True):
-        for method, curve in curves.items():
-            colour = _colour(methods.index(method))
-            axes.plot(curve["rows"], curve["test_score"], "o-", color=colour, linewidth=1.3, markersize=3)
-            axes.plot(curve["rows"], curve["train_score"], ":", color=colour, linewidth=1.1)
+    with _panels(panels, methods, "training rows", label) as (figure, grid):
+        for axes, curves in zip(grid, panels.values(), strict=True):
+            for method, curve in curves.items():
+                colour = _colour(methods.index(method))
+                axes.plot(curve["rows"], curve["test_score"], "o-", color=colour, linewidth=1.3, markersize=3)
+                axes.plot(curve["rows"], curve["train_score"], ":", color=colour, linewidth=1.1)
     return figure
 
 
@@ -151,7 +172,7 @@ def rank_diagram(ranking: Ranking, noun: str = "dataset") -> Figure:
     groups = level_groups(ranking)
     wins = [(names.index(pair.better), names.index(pair.worse)) for pair in ranking.pairs if pair.real]
     upsets = [(winner, loser) for winner, loser in wins if winner > loser]
-    figure = _figure(0.6 + 0.21 * len(names), {})
+    figure = Figure((WIDTH, 0.6 + 0.21 * len(names)), layout="constrained")
     axes = figure.add_subplot()
     axes.hlines(range(len(names)), 1, ranks, color="#bbbbbb", linewidth=0.8)
     axes.plot(ranks, range(len(names)), "o", color=_colour(0), clip_on=False)
@@ -192,28 +213,49 @@ def level_groups(ranking: Ranking) -> list[list[int]]:
     return [sorted(group) for group in groups]
 
 
+@contextmanager
 def _panels(
-    titles: list[str], methods: list[str], drawn: Collection[Collection[str]], x_label: str, y_label: str
-) -> tuple[Figure, list[Axes]]:
-    """Lay out a panel for each title, under a legend of the methods that are `drawn` in any."""
-    n_columns = 4 if len(titles) > 9 else min(len(titles), 2 if len(titles) == 4 else 3)
-    n_rows = math.ceil(len(titles) / n_columns)
-    shown = [(index, method) for index, method in enumerate(methods) if any(method in each for each in drawn)]
-    height = {1: 3.2, 2: 2.5, 3: 2.0, 4: 1.5}[n_columns]
-    figure = _figure(n_rows * height, {method: Line2D([], [], **_stroke(index)) for index, method in shown})
-    grid = [figure.add_subplot(n_rows, n_columns, number + 1) for number in range(len(titles))]
-    for number, (axes, title) in enumerate(zip(grid, titles, strict=True)):
-        axes.set_title(_short(title, 100 // n_columns))
-        axes.set_xlabel(x_label if number >= len(titles) - n_columns else "")
+    panels: Mapping[Any, Collection[Any]], methods: list[str], x_label: str, y_label: str
+) -> Iterator[tuple[Figure, list[Axes]]]:
+    """Yield axes for each title, under a legend of the methods that any panel has, and then space them.
+
+    Matplotlib's own layout measures every text of every panel, which takes longer than drawing them.
+    """
+    n_columns = 4 if len(panels) > 9 else min(len(panels), 2 if len(panels) == 4 else 3)
+    n_rows = math.ceil(len(panels) / n_columns)
+    legend = {
+        method: Line2D([], [], **_stroke(index))
+        for index, method in enumerate(methods)
+        if any(method in each for each in panels.values())
+    }
+    rows_height = n_rows * {1: 3.2, 2: 2.5, 3: 2.0, 4: 1.5}[n_columns]
+    figure = _figure(rows_height, legend)
+    with matplotlib.rc_context({"axes.grid": True}):
+        grid = [figure.add_subplot(n_rows, n_columns, number + 1) for number in range(len(panels))]
+    yield figure, grid
+
+    ticks = [text for axes in grid for text in axes.yaxis.major.formatter.format_ticks(axes.get_yticks())]
+    beside, between = 0.15 + _DIGIT * max(map(len, ticks)), (2.6 if len(grid) % n_columns else 2.2) * _LINE
+    left, right, bottom, top = beside + _LINE, WIDTH - _LINE, 2.2 * _LINE, rows_height - 1.5 * _LINE
+    width = (right - left - beside * (n_columns - 1)) / n_columns
+    height = (top - bottom - between * (n_rows - 1)) / n_rows
+    whole = figure.get_figheight()
+    figure.subplots_adjust(
+        left / WIDTH, bottom / whole, right / WIDTH, top / whole, beside / width, between / height
+    )
+    for number, (axes, title) in enumerate(zip(grid, panels, strict=True)):
+        axes.set_title(_short(title, 100 // n_columns), pad=3)
+        axes.set_xlabel(x_label if number >= len(grid) - n_columns else "")
         axes.set_ylabel(_short(y_label, _LONGEST_NAME) if number % n_columns == 0 else "")
-        axes.grid()
-    return figure, grid
+        axes.xaxis.set_label_coords(0.5, -1.1 * _LINE / height)
+        axes.yaxis.set_label_coords(-beside / width, 0.5)
 
 
 def _figure(height: float, legend: dict[str, Any]) -> Figure:
+    """The `height` is of what lies under the legend."""
     labels = [_short(name, 2 * _LONGEST_NAME) for name in legend]
     n_columns = max(min(len(labels), 110 // (max(map(len, labels), default=0) + 7)), 1)
-    figure = Figure((WIDTH, height + 0.2 * math.ceil(len(labels) / n_columns)), layout="constrained")
+    figure = Figure((WIDTH, height + _LINE * math.ceil(len(labels) / n_columns)))
     if legend:
         figure.legend(legend.values(), labels, loc="outside upper center", ncols=n_columns, columnspacing=1.4)
     return figure
@@ -225,9 +267,11 @@ def _plain_ticks(axis: Axis, most: int = 6) -> None:
         LogLocator(subs=(1, 3), numticks=9) if high < 100 * low else LogLocator(numticks=most)
     )
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(
-        FuncFormatter(lambda value, _: f"{value:,.0f}" if 1 <= value < 1e7 else f"{value:g}")
-    )
+    axis.set_major_formatter(_plain)
+
+
+def _plain(value: float, _: int) -> str:
+    return f"{value:,.0f}" if 1 <= value < 1e7 else f"{value:g}"
 
 
 def _colour(index: int) -> str:

@@ -18,7 +18,7 @@ def comparison_document(results: Results) -> Document:
     findings = [finding for part in parts for finding in _writer(part).findings(part)]
     sections = [Section("Verdict", verdict.gaps(results) + findings)]
     for part in parts:
-        whose = f" on {part.kinds[0]}s" * (len(parts) > 1)
+        whose = f" on {part.kinds[0]}s" if len(parts) > 1 else ""
         sections += [
             replace(each, title=each.title + whose) for each in _writer(part).sections(part) if each.items
         ]

@@ -42,21 +42,16 @@ def problems_table(results: Results) -> ReportTable:
 
 def settings_table(results: Results) -> ReportTable:
     """List each method's options and estimator settings, naming datasets only where they differ."""
-    uses: dict[tuple[str, str, str], list[str]] = {}
+    uses: dict[str, dict[tuple[str, str], list[str]]] = {}
     for experiment in results.experiments:
-        label = (
-            f"{experiment['protocol']}: {experiment['method']}"
-            if experiment["protocol"]
-            else experiment["method"]
-        )
-        settings = (
-            ", ".join(f"{name}={value}" for name, value in experiment["settings"].items()) or "defaults"
-        )
-        uses.setdefault((label, experiment["options"], settings), []).append(experiment["dataset"])
-    counts = Counter(label for label, _, _ in uses)
+        label = ": ".join(filter(None, [experiment["protocol"], experiment["method"]]))
+        settings = ", ".join(f"{name}={value}" for name, value in experiment["settings"].items())
+        variant = experiment["options"], settings or "defaults"
+        uses.setdefault(label, {}).setdefault(variant, []).append(experiment["dataset"])
     rows = [
-        row(label if counts[label] == 1 else f"{label} on {listing(datasets, 4)}", options, settings)
-        for (label, options, settings), datasets in uses.items()
+        row(label if len(variants) == 1 else f"{label} on {listing(datasets, 4)}", *variant)
+        for label, variants in uses.items()
+        for variant, datasets in variants.items()
     ]
     note = "Every setting that is not listed has its default."
     return ReportTable(None, "Methods", ["method", "options", "settings"], rows, note, n_labels=3)

@@ -40,12 +40,13 @@ def marked(
     def cell(dataset: str, method: str) -> Cell:
         if not (figures := text(dataset, method)):
             return Cell("failed" if (dataset, method) in failed else ABSENT)
-        figures += " †" * ((dataset, method) in failed)
+        if (dataset, method) in failed:
+            figures += " †"
         leaders, pairs = (tests[0][dataset], tests[1][dataset]) if tests else ([], [])
         is_beaten = any(pair.real and pair.worse == method and pair.better in leaders for pair in pairs)
-        return Cell("↓ " * is_beaten + figures, bold=method in leaders)
+        return Cell(f"↓ {figures}" if is_beaten else figures, bold=method in leaders)
 
-    return grid(results, name, title, cell, note + " † Some runs failed." * bool(failed))
+    return grid(results, name, title, cell, f"{note} † Some runs failed." if failed else note)
 
 
 def spread_text(values: np.ndarray) -> str:
@@ -62,7 +63,8 @@ def mean_table(results: Results, column: str, name: str, title: str, note: str) 
 
 
 def time_table(results: Results, run: str) -> ReportTable:
-    note = f"Mean of the {run}s, without compiling{' or choosing a hidden size' * (run == 'fit')}."
+    left_out = "compiling or choosing a hidden size" if run == "fit" else "compiling"
+    note = f"Mean of the {run}s, without {left_out}."
     return mean_table(results, "cpu_seconds", "time", f"CPU seconds a {run}", note)
 
 
@@ -77,13 +79,13 @@ def test_row(dataset: str | None, measure: str, pair: Pair, lead: str) -> list[C
     return row(where, measure, pair.better, pair.worse, answer, lead, p_text(pair.p_value).lstrip("p ="))
 
 
-def tests_table(name: str, rows: list[list[Cell]], within: str) -> ReportTable:
+def tests_table(noun: str, rows: list[list[Cell]], within: str) -> ReportTable:
     note = (
         f"{within} Across them, Wilcoxon's signed-rank test, which counts only if Friedman's test passes. "
         "Each p-value has Holm's correction for the number of pairs."
     )
-    header = ["dataset", "measure", "ahead", "behind", "difference", "lead", "p"]
-    return ReportTable(name, "Every pair of methods", header, rows, note, n_labels=5)
+    header = [noun, "measure", "ahead", "behind", "difference", "lead", "p"]
+    return ReportTable("tests", "Every pair of methods", header, rows, note, n_labels=5)
 
 
 def bands(results: Results, dataset: str, against: str) -> dict[str, tuple[np.ndarray, np.ndarray]]:

@@ -28,6 +28,13 @@ def across(ranking: Ranking, methods: list[str], noun: str) -> str:
     return f"{text} {leads(best[0], ranking.pairs)}"
 
 
+def support(in_full: bool, in_part: bool) -> str:
+    """The answer to a paper's claim."""
+    if in_full:
+        return "Supported"
+    return "Partly supported" if in_part else "Not supported"
+
+
 def p_text(p_value: float) -> str:
     digits = 5 if round(p_value, 3) == LEVEL else 3  # enough to show on which side of the level it falls
     return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.{digits}f}"
@@ -39,9 +46,9 @@ def gaps(results: Results) -> list[Finding]:
         counts = failures["method"].value_counts(sort=False)
         methods = listed([f"{method} ({runs})" for method, runs in counts.items()])
         text = (
-            f"{methods}. They are left out, and on a table methods are compared on the folds that they share."
+            f"{methods}. They are left out, and on a table methods are compared on the folds that they "
+            f"share. The first said: {failures['error'].iloc[0]}"
         )
-        text += f" The first said: {failures['error'].iloc[0]}"
         found.append(Finding(f"{count(len(failures), 'run')} failed", text))
     if results.n_unfinished:
         found.append(Finding("Unfinished", f"{count(results.n_unfinished, 'run')} still to do."))
@@ -68,8 +75,9 @@ def leads(
     `is_named` says that "It" can stand for the leader.
     """
     if len(pairs) == 1 and not (pair := pairs[0]).real:
-        turned = f"The paired test has {pair.better} ahead. " * (pair.better != leader and not pair.tied)
-        return f"{turned}The difference could be chance ({p_text(pair.p_value)})."
+        chance = f"The difference could be chance ({p_text(pair.p_value)})."
+        is_turned = pair.better != leader and not pair.tied
+        return f"The paired test has {pair.better} ahead. {chance}" if is_turned else chance
     if not (real := [pair for pair in pairs if pair.real]):
         return "None of the differences can be called real." if pairs else ""
 

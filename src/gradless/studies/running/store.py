@@ -71,6 +71,7 @@ class Store:
         plan = self.note("plan")
         for dataset in plan["datasets"] if plan else ():
             if "kind" not in dataset:
+                plan["began_in_format_1"] = True
                 folds = next(each["folds"] for each in plan["trials"] if each["dataset"] == dataset["name"])
                 dataset |= {"kind": "table", "test_to_train": 1 / (folds - 1), "splitter": None, "judged": 1}
                 dataset |= {"scores": ["accuracy" if dataset["classes"] else "r2"], "score_note": ""}
@@ -103,9 +104,8 @@ def writable_store(folder: Path) -> Iterator[Store]:
             connection.executescript(_SCHEMA)
         _check(connection, path)
         connection.execute("PRAGMA journal_mode = DELETE")  # A format 1 file may be in the other mode.
-        connection.execute(
-            f"PRAGMA user_version = {FORMAT_VERSION}"
-        )  # An older release would misread scores.
+        # An older release would misread the scores.
+        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         store = Store(connection, path)
         try:
             yield store
@@ -121,6 +121,13 @@ def readable_store(folder: Path) -> Iterator[Store]:
     with _connected(path) as connection:
         _check(connection, path)
         yield Store(connection, path)
+
+
+def began_in_format_1(folder: Path) -> bool:
+    """False if there is no store to read. Preparing the folder then starts one, or says what is wrong."""
+    with suppress(OSError, ValueError), readable_store(folder) as store:
+        return "began_in_format_1" in (store.plan() or ())
+    return False
 
 
 @contextmanager
