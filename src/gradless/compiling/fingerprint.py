@@ -29,7 +29,8 @@ _first_seen: dict[FunctionType, list[Any]] = {}
 def fingerprint(function: FunctionType, *target: Any) -> str:
     """The digest of `function` as compiled for a `target`, such as a signature and a CPU."""
     versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
-    options = numba.config.OPT, numba.config.BOUNDSCHECK, _source(Path(__file__).with_name("decorators.py"))
+    compiler = [_source(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
+    options = numba.config.OPT, numba.config.BOUNDSCHECK, compiler
     describer = _Describer()
     description = versions, options, describer.function(function), describer.each(target)
     return hashlib.sha256(repr(description).encode()).hexdigest()
@@ -59,7 +60,9 @@ class _Describer:
                 fields = getattr(value, "_fields", None), getattr(value, "_field_defaults", None)
                 return value.__module__, value.__qualname__, self.each(fields)
             case numba.types.BaseTuple():  # its own text leaves out the names of fields
-                return self.each([getattr(value, "instance_class", None), *getattr(value, "types", ())])
+                return self.each(
+                    [type(value), getattr(value, "instance_class", None), *getattr(value, "types", ())]
+                )
             case tuple() | list():
                 return self.each([type(value), *value])
             case dict():

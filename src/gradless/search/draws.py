@@ -17,10 +17,10 @@ Draws = NDArray[np.uint64]
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)
 _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
-# Taylor series in the square of the argument, from the highest power down. Each is good to about 1e-9.
-_ATANH = tuple(1 / k for k in (9, 7, 5, 3, 1))
-_SINE = tuple((-1) ** (k // 2) / math.factorial(k) for k in (13, 11, 9, 7, 5, 3, 1))
-_COSINE = tuple((-1) ** (k // 2) / math.factorial(k) for k in (14, 12, 10, 8, 6, 4, 2, 0))
+# Taylor series in the square of the argument, from the lowest power up. Each is good to about 1e-9.
+_ATANH = tuple(1 / k for k in (1, 3, 5, 7, 9))
+_SINE = tuple((-1) ** (k // 2) / math.factorial(k) for k in (1, 3, 5, 7, 9, 11, 13))
+_COSINE = tuple((-1) ** (k // 2) / math.factorial(k) for k in (0, 2, 4, 6, 8, 10, 12, 14))
 
 
 @inline
@@ -123,7 +123,9 @@ def _normal_pair(stream: np.uint64, index: int) -> tuple[float, float]:
     first, second = uniform_pair(stream, index)
     radius = math.sqrt(-2.0 * _log(first + 2.0**-33))
     half_angle = math.pi * (second - 0.5)
-    sine, cosine = half_angle * _series(_SINE, half_angle), _series(_COSINE, half_angle)
+    x, s, c = half_angle * half_angle, _SINE, _COSINE
+    sine = half_angle * (s[0] + x * (s[1] + x * (s[2] + x * (s[3] + x * (s[4] + x * (s[5] + x * s[6]))))))
+    cosine = c[0] + x * (c[1] + x * (c[2] + x * (c[3] + x * (c[4] + x * (c[5] + x * (c[6] + x * c[7]))))))
     return radius * (cosine * cosine - sine * sine), radius * (2.0 * sine * cosine)
 
 
@@ -134,12 +136,6 @@ def _log(value: float) -> float:
     exponent = (bits - _ROOT_HALF) >> 52
     mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
-    return float(np.int32(exponent)) * math.log(2.0) + 2.0 * ratio * _series(_ATANH, ratio)
-
-
-@inline
-def _series(coefficients: tuple[float, ...], x: float) -> float:
-    total = 0.0
-    for coefficient in coefficients:
-        total = total * (x * x) + coefficient
-    return total
+    x, a = ratio * ratio, _ATANH
+    series = a[0] + x * (a[1] + x * (a[2] + x * (a[3] + x * a[4])))
+    return float(np.int32(exponent)) * math.log(2.0) + 2.0 * ratio * series

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gradless.search.clock import CLOCK, alarm, now
 from gradless.search.constraints import TOLERANCE
-from gradless.search.entry import entry_point, prepared
+from gradless.search.entry import entry_point
 from gradless.search.history import HISTORY
 from gradless.search.limits import UNLIMITED, Limits, Stop
 from gradless.search.loop import NEEDS_PYTHON
@@ -50,7 +50,6 @@ class Search:
         self.seconds = 0.0
         self._status, self._responses = self.run.status, self.run.values
         self._loop = entry_point(type(self.method), self.state, self.run)
-        self._arguments = prepared(self.state), prepared(self.run)
         # Ten times as quick to read as the record.
         self._answered, self._moves = (self._status.base[name].data for name in ("answered", "moves"))
         self._slice = 1  # evaluations in the next slice; it adapts to the clock
@@ -171,15 +170,13 @@ class Search:
         return points[first - start :][:count]
 
     def _enter(self, supplied: int) -> int:
-        state, run = self._arguments
-        wanted: int = self._loop(state, run, supplied)
+        wanted: int = self._loop(self.state, self.run, supplied)
         while wanted == NEEDS_PYTHON:
             if (resumed := self.method.resume(self.state, self.run)) is not self.state:
-                self.state, state = resumed, prepared(resumed)
-                self._arguments = state, run
+                self.state, self._loop = resumed, entry_point(type(self.method), resumed, self.run)
             if self._status["function"] and CLOCK.get()() >= self._deadline:
                 self._status["pause_at"] = 0  # a method's own Python was no part of the slice's forecast
-            wanted = self._loop(state, run, 0)
+            wanted = self._loop(self.state, self.run, 0)
         return wanted
 
     def elapse(self, seconds: float) -> None:

@@ -17,7 +17,9 @@ NEEDS_PYTHON = -1
 
 
 @functools.cache
-def loop_for(ask: Callable[..., int], tell: Callable[..., bool], has_move_batches: bool) -> Any:
+def loop_for(
+    ask: Callable[..., int], tell: Callable[..., bool], has_move_batches: bool, is_large: bool
+) -> Any:
     """The loop, compiled with one method's two functions inside it, and only the steps that they need."""
 
     def advance(state: Any, run: Run, supplied: int) -> int:
@@ -61,7 +63,7 @@ def loop_for(ask: Callable[..., int], tell: Callable[..., bool], has_move_batche
             else:
                 _evaluate(run, supplied)
 
-    return kernel(advance)
+    return kernel(advance, is_large)
 
 
 @inline

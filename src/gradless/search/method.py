@@ -56,6 +56,7 @@ class Method(ABC):
     has_move_batches: ClassVar[bool] = False  # whether `ask` ever calls `add_move`
     models_constraints: ClassVar[bool] = False  # whether it reads `run.responses`, and needs no penalty
     averages_noise: ClassVar[bool] = False  # whether it calls `new_sample`, and has a `recommendation`
+    is_large: ClassVar[bool] = False  # whether its steps are so long that a lighter optimiser should do
     ask: ClassVar[Callable[..., int]]
     tell: ClassVar[Callable[..., bool]]
 

@@ -121,6 +121,7 @@ class AxisSearch(Method):
     name = "axis-search"
     summary = "Searches each variable on its own, if they do not interact."
     has_move_batches = True
+    is_large = True
     ask = ask
     tell = tell
 

@@ -99,7 +99,8 @@ def _begin_generation(state: State, run: Run) -> None:
     draw(distribution, run.status)
     if numbers.has_vertex:
         _inject(distribution, run, state.vertex)
-    for row, point in enumerate(state.points):
+    for row in range(len(state.points)):
+        point = state.points[row]
         place(distribution.steps[row], distribution.mean, distribution.deviations, distribution.limits, point)
         for i in range(len(point) if run.status.has_grid else 0):
             point[i] = confined(run, i, point[i])
@@ -111,8 +112,8 @@ def _begin_generation(state: State, run: Run) -> None:
     if numbers.is_fitted:
         if not was_fitted or is_stale(surrogate):
             refit(surrogate, distribution)
-        for row, point in enumerate(state.points):
-            write_terms(surrogate, point, state.terms[row])
+        for row in range(len(state.points)):
+            write_terms(surrogate, state.points[row], state.terms[row])
         _score(state)
 
 

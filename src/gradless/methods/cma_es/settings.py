@@ -154,6 +154,7 @@ class CMAES(Method):
 class ScreenedCMAES(CMAES):
     """The form that can use a surrogate. It evaluates points in multiples of `batch`."""
 
+    is_large = True
     ask = screening.ask
     tell = screening.tell
 

@@ -199,6 +199,7 @@ class ConstrainedQuasiNewton(Method):
     summary = "Quasi-Newton with a linear model of each constraint."
     has_move_batches = True
     models_constraints = True
+    is_large = True
     ask = ask
     tell = tell
 

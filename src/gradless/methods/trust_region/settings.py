@@ -23,6 +23,7 @@ class TrustRegion(Method):
     name = "trust-region"
     summary = "Steps to the minimum of a quadratic model, within a region where that is trusted."
     models_constraints = True
+    is_large = True
     ask = iteration.ask
     tell = iteration.tell
 
