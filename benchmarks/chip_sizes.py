@@ -21,11 +21,12 @@ from footprints import measure
 from random_models import random_model
 
 FITTED = {"integer": range(100, 260), "float": range(100, 196)}
-CHECKED = {"integer": range(3000, 3032), "float": range(2000, 2016)}
-# Few models have so few inputs that their loops vanish, and those have stacks of other sizes.
-TINY = {"fitted": range(260, 1500), "checked": range(3032, 3500)}
-UNDER = 3  # times as bad as an estimate that is as much too high, since `--max-bytes` is a promise
-STACK_UNDER = {"integer": 10, "float": 1.5}  # a few bytes are a large share of an integer export's RAM
+CHECKED = {"integer": range(4000, 4032), "float": range(2000, 2016)}
+# Few models have so few inputs that GCC unrolls their loops, so more of those are sought.
+TINY = {"fitted": range(260, 1500), "checked": range(4032, 4500)}
+# How many times as bad too low an estimate is as too high a one, for the code and for the stack.
+# `--max-bytes` is a promise, and a few bytes are a large share of an integer export's RAM.
+UNDER = {"integer": (3, 10), "float": (1, 1.5)}
 
 
 def tiny(kind, purpose):
@@ -62,16 +63,16 @@ def fit(parts, totals, counted, under):
 def print_tables(kind):
     code, stack = [], []
     for chip in CHIPS:
-        usual = list(measured(kind, FITTED[kind], chip))
-        headers, _, ram = zip(*usual, *measured(kind, tiny(kind, "fitted"), chip), strict=True)
-        counted = [header.variable_bytes(chip) for header in headers]
-        stack.append(fit([header.parts() for header in headers], ram, counted, STACK_UNDER[kind]))
-        headers, flash, _ = zip(*usual, strict=True)
-        parts, under = [header.parts() for header in headers], UNDER if kind == "integer" else 1
-        code.append(fit(parts, flash, [header.constant_bytes(chip) for header in headers], under))
+        seeds = [*FITTED[kind], *tiny(kind, "fitted")]
+        headers, flash, ram = zip(*measured(kind, seeds, chip), strict=True)
+        parts, (code_under, stack_under) = [header.parts() for header in headers], UNDER[kind]
+        code.append(fit(parts, flash, [header.constant_bytes(chip) for header in headers], code_under))
+        stack.append(fit(parts, ram, [header.variable_bytes(chip) for header in headers], stack_under))
         used = np.subtract(flash, [header.constant_bytes(chip) for header in headers])
         estimates = [sum(code[-1][name] * count for name, count in each.items()) for each in parts]
-        print(f"# On {chip}, the code is at most {max(used / estimates):.2f} times its estimate.")
+        excess = np.maximum(used - estimates, 0)
+        most = max((excess / estimates)[excess > 60], default=0)
+        print(f"# On {chip}, the code exceeds its estimate by at most 60 bytes or {most:.0%}.")
     for title, tables in ("CODE", code), ("STACK", stack):
         sizes = {name: tuple(table.get(name, 0) for table in tables) for name in tables[0]}
         print(f"{kind.upper()}_{title}: Sizes =", {name: each for name, each in sizes.items() if any(each)})

@@ -17,8 +17,8 @@ from gradless.model.layers import best_step
 Shape = tuple[int, ...]
 
 LEVELS = (255, 15, 3)  # the most that 8, 4 and 2 bits hold
-# Of the estimate of the code: the most by which GCC has exceeded it. With no chip, the estimate is AVR's.
-_CODE_MARGINS = {"cortex-m0": 0.18, "avr": 0.12}
+# The most by which GCC has exceeded the estimate of the code: as a share of it, or for short code in bytes.
+_CODE_MARGIN, _LEAST_MARGIN = 0.13, 60
 
 
 class Design(NamedTuple):
@@ -43,7 +43,7 @@ class FlashLimit:
         header = IntegerHeader(quantize(model))
         size = header.footprint(self.chip)
         code = size.linked - header.constant_bytes(self.chip) if self.chip and size.linked else size.code
-        flash = (size.linked or size.flash) + math.ceil(_CODE_MARGINS[self.chip or "avr"] * code)
+        flash = (size.linked or size.flash) + max(math.ceil(_CODE_MARGIN * code), _LEAST_MARGIN)
         self.least_bytes = min(self.least_bytes, flash)
         return flash <= self.max_bytes
 

@@ -86,6 +86,9 @@ class IntegerHeader:
         parts[f"long {network.weight_bits}-bit sums"] = is_long
         # With no loop, GCC keeps the signals from one unit to the next, in more registers than there are.
         parts[f"short {network.weight_bits}-bit sums"] = not is_long and network.model.sizes[-1] > 1
+        n_inputs = network.model.sizes[0]  # GCC unrolls the loops over so few
+        parts["two inputs"], parts["three inputs"] = n_inputs == 2, n_inputs == 3
+        parts["two whole-byte weights"] = n_inputs == 2 and self.group == 1
         parts["layer"] = len(network.activations)
         parts["saturation"] = sum(high for _, high in self.clips)
         parts["offset"] = sum(activation.low != 0 for activation in activations)
