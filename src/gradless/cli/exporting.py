@@ -31,7 +31,8 @@ class Export:
     def quantize(
         self, data: str | None, reading: dict[str, Any], scales: dict[str | None, float], levels: int | None
     ) -> None:
-        model, (X, y) = self.model, self._read(data, reading) if data else (None, None)
+        model = self.model
+        X, y = self._read(data, reading) if data else (None, None)
         named = {title: scale for title, scale in scales.items() if title is not None}
         if None in scales:
             titles = (model.encoder.titles[number.position] for number in model.encoder.numbers)
@@ -49,23 +50,17 @@ class Export:
         readings += [
             f"{model.encoder.titles[each.position]} as an index" for each in model.encoder.categories
         ]
+        compared = count(len(rows), "made-up row" if X is None else "row")
         self.rows += [
             ("Weights", f"{network.weight_bits} bits each"),
             ("Readings", f"{network.inputs.readings.bits}-bit integers: {listing(readings, 8)}"),
-            (
-                "Agreement",
-                _describe_agreement(closeness, count(len(rows), "made-up row" if X is None else "row")),
-            ),
+            ("Agreement", _describe_agreement(closeness, compared)),
         ]
         if y is not None:
             ours, theirs = score(network, X, y, y), score(model, X, y, y)
             self.report |= {"scores": ours, "float_scores": theirs}
-            if "accuracy" in ours:
-                self.rows.append(
-                    ("Accuracy", f"{ours['accuracy']:.2%} (with floats, {theirs['accuracy']:.2%})")
-                )
-            else:
-                self.rows.append(("R2", f"{ours['r2']:.4f} (with floats, {theirs['r2']:.4f})"))
+            key, form = ("accuracy", ".2%") if "accuracy" in ours else ("r2", ".4f")
+            self.rows.append((key.title(), f"{ours[key]:{form}} (with floats, {theirs[key]:{form}})"))
 
     def write_c(self, chip: str | None) -> None:
         size = export_c(self.network or self.model, self.output, self.name, chip=chip)

@@ -34,11 +34,8 @@ class HeldOut(NamedTuple):
     def scores(self, estimator: Any, as_shipped: Callable[[Model], Any]) -> dict[str, Any] | None:
         """Fit an unfitted estimator, and score it beside a constant and a linear model."""
         (train, test), seed = self.split, estimator.random_state
-        X, y, seen = (
-            take_rows(self.problem.X, test),
-            take_rows(self.problem.y, test),
-            take_rows(self.problem.y, train),
-        )
+        X, y = take_rows(self.problem.X, test), take_rows(self.problem.y, test)
+        seen = take_rows(self.problem.y, train)
         try:
             model = self._fit(estimator, train, f"Scoring on {count(len(test), 'held-out row')}")
         except ValueError as error:  # the earlier rows may lack a class, say
@@ -78,8 +75,9 @@ def choose_held_out(problem: Problem, fraction: float, seed: int) -> HeldOut | N
         if order:
             return HeldOut(problem, order.hold_out_latest(fraction), order)
         groups = _copies(problem) if problem.groups is None else problem.groups
-        has_no_strata = problem.task != "classification"
-        split = hold_out(problem.y, fraction, regression=has_no_strata, groups=groups, seed=seed)
+        split = hold_out(
+            problem.y, fraction, regression=problem.task == "regression", groups=groups, seed=seed
+        )
     except ValueError as error:
         note(f"{error} The model has no held-out score.")
         return None

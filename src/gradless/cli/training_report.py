@@ -48,9 +48,8 @@ def print_report(report: dict[str, Any]) -> None:
         ("Network", f"{shape}, {report['activation']}, {count(report['weights'], 'weight')}"),
     ]
     if scores := report["hidden_scores"]:
-        rows.append(
-            ("Hidden sizes", "; ".join(f"{shape} scored {value:.3f}" for shape, value in scores.items()))
-        )
+        scored = (f"{shape} scored {value:.3f}" for shape, value in scores.items())
+        rows.append(("Hidden sizes", "; ".join(scored)))
     if size_facts := report["size"]:
         rows += _chip_rows(size_facts)
     seconds = report["seconds"]
@@ -76,9 +75,8 @@ def _held_out_rows(held_out: dict[str, Any]) -> list[tuple[str, str]]:
     rows = [("Held out", describe_scores(held_out))]
     if latest := held_out["latest"]:
         since = f"{latest['column']!r} from {latest['from']}"
-        rows.append(
-            ("", f"the latest rows, as the table is ordered in time: {since} (--time none overrules)")
-        )
+        why = f"the latest rows, as the table is ordered in time: {since} (--time none overrules)"
+        rows.append(("", why))
     shares = [
         f"{name} {share:.0%}" for name, share in held_out["column_importance"].items() if share >= 0.005
     ]

@@ -76,7 +76,8 @@ def _stratified_order(
 ) -> tuple[Indices, Indices, Indices]:
     """Return each row's group, the groups by class, size and chance, and their classes in that order."""
     n_rows = len(y)
-    strata = np.zeros(n_rows, dtype=np.intp) if regression else _codes(y)
+    has_one_class_a_row = not regression and np.ndim(y) == 1
+    strata = _codes(y) if has_one_class_a_row else np.zeros(n_rows, dtype=np.intp)
     if groups is None:
         group_of_row, size_band = np.arange(n_rows), np.zeros(n_rows)
     else:

@@ -55,7 +55,8 @@ def find_table(grid: Grid, header: bool | None, skip_rows: int, expected: Expect
         body = body[:-footer]
     if empty := body[-1] - body[0] + 1 - np.count_nonzero((rows >= body[0]) & (rows <= body[-1])):
         notes.append(f"Skipped {count(empty, 'empty row')}.")
-    if (is_total := find_totals(grid.columns, body)).any():
+    worded = head.words[first:].any(axis=0)
+    if (is_total := find_totals(grid.columns, body, worded)).any():
         totals, body = body[is_total], body[~is_total]
         notes.append(f"Left out {count(len(totals), 'total')} of other rows (row {listing(totals + 1, 5)}).")
     if not doubt:

@@ -30,7 +30,7 @@ from gradless.data.writing import PathLike
 # The list stays short: with Windows-1250, Windows-1251 or Big5 on it, more files in these are misread.
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 _EAST_ASIAN = ("gb18030", "cp932", "cp949")
-_MARKUP = re.compile(r"""(?i)\s*(?:\[?\s*\{\s*"[^"\n]*"\s*:|<(?:\?xml|!doctype|html|table)\b)""")
+_MARKUP = re.compile(r"""(?i)\s*+(?:\[?\s*\{\s*"[^"\n]*"\s*:|<(?:\?xml|!doctype|html|table)\b)""")
 _OTHER_ARCHIVES = (
     *(b"BZh%d1AY" % level for level in range(1, 10)),
     b"\xfd7zXZ\0",

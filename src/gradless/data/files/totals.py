@@ -15,11 +15,11 @@ _MOST_SHARE = 0.25  # of the rows: more totals, as in "men, women, total", are w
 _NAMING_COLUMNS, _CHECKED_COLUMNS = 2, 30
 
 
-def find_totals(columns: Sequence[pa.ChunkedArray], body: np.ndarray) -> np.ndarray:
-    """Mark the rows of `body` that are called a total, and whose numbers mostly bear that out."""
+def find_totals(columns: Sequence[pa.ChunkedArray], body: np.ndarray, worded: np.ndarray) -> np.ndarray:
+    """Mark the rows of `body` that a `worded` column calls a total, and whose numbers bear that out."""
     is_total = np.zeros(len(body), bool)
-    for column in columns[:_NAMING_COLUMNS]:
-        is_total |= pc.match_substring_regex(take(column, body), _TOTAL).to_numpy()
+    for position in np.flatnonzero(worded)[:_NAMING_COLUMNS]:
+        is_total |= pc.match_substring_regex(take(columns[position], body), _TOTAL).to_numpy()
     named = np.flatnonzero(is_total)
     votes = np.zeros(len(named), int)
     if 0 < len(named) <= _MOST_SHARE * len(body):
@@ -38,8 +38,9 @@ def _votes(cells: Cells, named: np.ndarray) -> np.ndarray:
         stated, parts = np.nan_to_num(values[named]), np.nan_to_num(values)
         parts[named] = 0
         # The rows up to each total, and after the last. A total stands under its rows or over them.
-        sums, counts = (np.add.reduceat(each, np.r_[0, named]) for each in (parts, 1 * (parts != 0)))
-        sums = np.where(counts > 1, sums, np.nan)
+        starts = np.r_[0, named]
+        is_several = np.add.reduceat(parts != 0, starts, dtype=int) > 1
+        sums = np.where(is_several, np.add.reduceat(parts, starts), np.nan)
         choices = np.broadcast_arrays(sums[:-1], sums[1:], parts.sum())
         is_sum = np.isclose(stated, choices, rtol=2e-3, atol=0).any(axis=0) | (votes > 0)
         votes = np.where(stated == 0, 0, np.where(is_sum, 2, -1))

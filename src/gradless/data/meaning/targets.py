@@ -38,9 +38,9 @@ def choose_task(reader: Reader, targets: list[str], task: str | None, *, is_name
             others = [other for other in list(reader.cells)[:200] if _would_do(reader, other)]
             advice = f"Choose another with --target: {listing(others)}." if others else "No column would do."
             raise ValueError(f"Column {name!r} cannot be the target: {flaw}. {advice}")
-    return task or (
-        "classification" if len(targets) == 1 and _holds_classes(reader, targets[0]) else "regression"
-    )
+    if task:
+        return task
+    return "classification" if len(targets) == 1 and _holds_classes(reader, targets[0]) else "regression"
 
 
 def keep_labelled(

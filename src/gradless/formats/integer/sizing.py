@@ -190,14 +190,15 @@ class Sizing:
 
 
 def _splits(y: Any, groups: Any, is_regression: bool) -> list[Split]:
-    has_no_strata = is_regression or np.ndim(y) > 1
     if len(y) < _LEAST_ROWS:
         return [Split(np.arange(len(y)), np.arange(len(y)))]
     if len(y) > _FOLDED_ROWS:
-        return [hold_out(y, HELD_OUT, regression=has_no_strata, groups=groups)]
+        return [hold_out(y, HELD_OUT, regression=is_regression, groups=groups)]
     count = min(3 if len(y) > _FOLDED_ROWS / 3 else 5, len(y) if groups is None else len(set(groups)))
-    splits = make_folds(y, count, regression=has_no_strata, groups=groups)
-    return [split for split in splits if has_no_strata or len(set(take_rows(y, split.train))) > 1]
+    splits = make_folds(y, count, regression=is_regression, groups=groups)
+    if is_regression or np.ndim(y) > 1:
+        return splits
+    return [split for split in splits if len(set(take_rows(y, split.train))) > 1]
 
 
 def _useless(pilot: Model) -> set[int]:
