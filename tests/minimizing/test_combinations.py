@@ -54,3 +54,33 @@ def test_ask_and_tell_in_any_order_survives_being_saved(seed):
             assert optimizer.result().trials.equals(before.trials)
     assert optimizer.result().nfev == told <= settings["max_evals"]
     assert not out
+
+
+@pytest.mark.filterwarnings("ignore:.*one point at a time")
+@pytest.mark.parametrize("seed", range(30))
+def test_a_flaky_run_goes_on_from_its_checkpoint_through_stops_and_new_limits(seed, tmp_path):
+    fun, settings, rng = random_case(seed)
+    settings |= {"checkpoint": tmp_path / "run", "on_error": "skip"}
+    seen, before = [], 0
+
+    def flaky(x):
+        if rng.random() < 0.2:
+            raise OSError("no licence")
+        return fun(x)
+
+    def impatient(x):
+        seen.append(x)
+        return len(seen) % 4 == 0
+
+    for _ in range(4):
+        budget = before + int(rng.choice([1, 15, 80]))
+        settings |= {
+            "max_evals": budget,
+            "max_iter": rng.choice([None, 3]),
+            "target": rng.choice([None, 1.0]),
+        }
+        result = minimize(flaky, callback=rng.choice([None, impatient]), **settings)
+        loaded = Optimizer.load(tmp_path / "run", constraints=settings["constraints"]).result()
+        assert before <= result.nfev == loaded.nfev <= budget
+        assert result.stop_reason != "running"
+        before = result.nfev

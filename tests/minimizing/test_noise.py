@@ -148,3 +148,9 @@ def test_time_that_runs_out_as_noise_is_noticed_is_the_reason_given():
     finally:
         CLOCK.reset(token)
     assert (result.noisy, result.stop_reason) == (True, "max_time")
+
+
+def test_a_repeat_that_fails_is_made_again():
+    values = iter([1.0, np.nan, *np.linspace(2, 3, 18)])
+    result = minimize(lambda x: next(values), [0.0], method="nelder-mead", max_evals=20, seed=0)
+    assert (result.noisy, result.trials["x0"][:3].tolist()) == (True, [0, 0, 0])

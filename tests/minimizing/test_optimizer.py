@@ -272,3 +272,14 @@ def test_a_search_that_met_its_target_goes_on_to_a_lower_one(tmp_path):
     assert Optimizer.load(tmp_path / "search", max_evals=9999).done
     result = run(Optimizer.load(tmp_path / "search", target=1.9)).result()
     assert result.fun <= 1.9 < first.result().fun
+
+
+@pytest.mark.parametrize("more", [2, 5, 20, 45, 80])
+@pytest.mark.parametrize("constraints", [None, {"type": "ineq", "fun": lambda x: x[0]}])
+def test_a_budget_that_is_lowered_within_a_batch_holds(more, constraints, tmp_path):
+    optimizer = Optimizer(bounds=BOX, method="pso", constraints=constraints, noisy=False, seed=0)
+    for _ in range(10):
+        optimizer.tell(ripple(optimizer.ask(1)[0]))
+    optimizer.save(tmp_path / "search")
+    result = run(Optimizer.load(tmp_path / "search", max_evals=10 + more, constraints=constraints)).result()
+    assert (result.nfev, result.fun) == (10 + more, ripple(result.x))

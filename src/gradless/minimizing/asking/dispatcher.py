@@ -145,7 +145,9 @@ class Dispatcher:
     def set_limits(self, limits: Limits) -> None:
         self.log.note(Kind.LIMITS, len(self.log.limits))
         self.log.limits.append(limits)
-        self.procedure.set_limits(limits, self._waiting)
+        self.procedure.set_limits(limits)
+        if self._waiting and not self.procedure.has_left_its_batch:
+            self._cut_batch(wanted=len(self.procedure.ask()))
         self._follow_procedure()
 
     @property
@@ -221,7 +223,7 @@ class Dispatcher:
         """Tell the procedure the held responses whose turn has come."""
         while (is_free := self._told in self._free) or self._told in self._paid:
             held, responses = self._free if is_free else self._paid, list[Any]()
-            while (row := self._told + len(responses)) in held:
+            while (row := self._told + len(responses)) in held and row < len(self._batch):
                 responses.append(held.pop(row))
             if self._cache:
                 self._cache.hits = self._cache.hits + len(responses) if is_free else 0
@@ -235,9 +237,19 @@ class Dispatcher:
 
     def _follow_procedure(self) -> None:
         """Go on to its next batch, if it wants no more of this one."""
-        if not self._waiting or self.procedure.has_left_its_batch:
+        if self.procedure.has_left_its_batch:
+            self._cut_batch(wanted=0)
+        if not self._waiting:
             self._begin_batch(self.procedure.ask())
             self._pass_on()
+
+    def _cut_batch(self, wanted: int) -> None:
+        """Keep only so many waiting rows. Results that are held for the others count as from outside."""
+        end = self._told + wanted
+        for row in [row for row in self._paid if row >= end]:
+            self.procedure.charge(1, wanted)
+            self.procedure.add(self._batch[row], self._paid.pop(row), may_lead=False)
+        self._batch, self.unanswered = self._batch[:end], [row for row in self.unanswered if row < end]
 
     def _begin_batch(self, vectors: Points) -> None:
         self._batch, self._told, self._paid, self._free = self._variables.decode(vectors), 0, {}, {}

@@ -16,6 +16,7 @@ from gradless.search.limits import UNLIMITED
 from gradless.search.objective import Points
 from gradless.search.space import Vector
 
+TRIES = 3  # of a repeat, since one that fails shows nothing
 _FEW_EVALUATIONS = 10  # a budget below this has no room for a repeat
 _ROUNDING = 1e-12  # relative: threads that add in another order are no noise
 _MOST_FINALISTS = 8
@@ -41,6 +42,10 @@ def checks(settings: Settings) -> tuple[int, ...]:
     if total is None:
         return 1, 30 + 10 * len(settings.variables.free), UNLIMITED
     return (1, total // 8, total * 3 // 4) if total >= 10 * _FEW_EVALUATIONS else (1, total // 2)
+
+
+def has_value(response: Any) -> bool:
+    return bool(np.isfinite(np.ravel(response)[0]))
 
 
 def differences(first: Any, second: Any) -> NDArray[np.bool_]:
@@ -108,7 +113,7 @@ def race(
 
 
 def _mean(responses: list[Any]) -> Any:
-    finite = [response for response in responses if np.isfinite(np.ravel(response)[0])]
+    finite = [response for response in responses if has_value(response)]
     return np.mean(finite or responses[:1], axis=0)
 
 

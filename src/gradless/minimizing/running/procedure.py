@@ -114,15 +114,15 @@ class Procedure:
         self.record.charge(evaluations)
         self._share_budget(waiting)
 
-    def set_limits(self, limits: Limits, waiting: int) -> None:
+    def set_limits(self, limits: Limits) -> None:
         """Change the budgets and the target. If the old ones or a callback had ended the plan, it goes on."""
         met_target = self.settings.limits.target if self.halted == Stop.TARGET else None
         self.settings = self.settings._replace(limits=limits)
         if self.halted and self.halted.can_go_on:
             self.halted = None
         if (search := self.record.search) is not None:
-            search.set_limits(self.left.as_limits(search, waiting))
-            self._share_budget(waiting)
+            search.set_limits(self.left.as_limits(search))
+            self._share_budget()
         if met_target is not None and limits.target is not None and met_target <= limits.target:
             self.halt(Stop.TARGET)
         # A search's own limits always leave it something, so those that are met already must halt it.
@@ -136,7 +136,7 @@ class Procedure:
     def answer_under_noise(self) -> noise.Estimate | None:
         """The fresh estimate. Before that, a method that averages has its recommendation at least."""
         if self.estimate:  # a point at which every call failed is no answer
-            return self.estimate if np.isfinite(np.ravel(self.estimate.response)[0]) else None
+            return self.estimate if noise.has_value(self.estimate.response) else None
         if not (self.is_noisy and self.record.search and self.settings.method.averages_noise):
             return None
         latest = self.trials.latest()
@@ -232,10 +232,13 @@ class Procedure:
     def _shows_noise(self) -> Plan:
         best = self.record.best()
         must_end = self.record.search.stop in (Stop.MAX_TIME, Stop.CALLBACK, Stop.INTERRUPTED)
-        if must_end or self.left.evaluations <= 0 or not np.isfinite(best.standing):
+        if must_end or not np.isfinite(best.standing):
             return False
-        (again,) = yield from self._evaluate(self.settings.variables.encode(best.numbers)[None])
-        return noise.differences(best.response, again).any()
+        for _ in range(min(noise.TRIES, self.left.evaluations)):
+            (again,) = yield from self._evaluate(self.settings.variables.encode(best.numbers)[None])
+            if noise.has_value(again) or self.left.evaluations <= 0:
+                return noise.differences(best.response, again).any()
+        return False
 
     def _start_again_under_noise(self) -> None:
         self.is_noisy = True

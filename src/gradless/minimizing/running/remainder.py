@@ -37,14 +37,14 @@ class Remainder(NamedTuple):
             count = min(count, max(in_time, 1))
         return min(count, (limits.max_evals or UNLIMITED) - record.evaluations)
 
-    def as_limits(self, search: Any = None, waiting: int = 0) -> Limits:
-        """The limits of a new search, or of one that is under way, which may finish its `waiting` points."""
+    def as_limits(self, search: Any = None) -> Limits:
+        """The limits of a new search, or of one that is under way. Each leaves it something."""
         evaluations, iterations, seconds = 0, 0, 0.0
         if search is not None:
             evaluations, iterations, seconds = search.evaluations, search.iterations, search.seconds
         whole = self.limits
         return Limits(
-            max_evals=whole.max_evals and evaluations + max(self.evaluations, waiting, 1),
+            max_evals=whole.max_evals and evaluations + max(self.evaluations, 1),
             max_iter=whole.max_iter and iterations + max(whole.max_iter - self.record.iterations, 1),
             max_time=whole.max_time and seconds + (self.seconds or _INSTANT),
             target=None if self.is_noisy else whole.target,  # one lucky value would meet it

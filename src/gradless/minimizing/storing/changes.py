@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gradless.minimizing.problem.constraints import UserConstraints
-from gradless.minimizing.running.noise import differences
+from gradless.minimizing.running.noise import TRIES, differences
 from gradless.minimizing.storing.saved import SavedSearch
 from gradless.minimizing.trials import ranked_rows
 from gradless.search import Constraints
@@ -51,9 +51,15 @@ def _ranked(saved: SavedSearch) -> list[int]:
 
 def _differs(before: Any, evaluate: Callable[[], Any], confirmations: int) -> bool:
     """A new value counts only if it comes again so many times, since noise may not have been noticed yet."""
-    now = evaluate()
+
+    def answered() -> Any:
+        tries = (evaluate() for _ in range(TRIES))
+        return next((each for each in tries if np.isfinite(each).any()), math.nan)
+
+    now = answered()
     is_changed = differences(before, now)
     for _ in range(confirmations):
         if is_changed.any():
-            is_changed &= ~differences(now, evaluate())
+            again = answered()
+            is_changed &= np.isfinite(again) & ~differences(now, again)
     return bool(is_changed.any())
