@@ -92,3 +92,12 @@ def test_a_name_may_be_as_a_study_has_it_and_a_missing_function_is_named():
     assert train_controller("gym:CartPole-v1", max_steps=50, episodes=0).steps == 50
     with pytest.raises(ValueError, match="Nor has math a function named world"):
         train_controller("math:world")
+
+
+def test_a_finished_checkpoint_does_not_answer_for_an_environment_that_has_changed(tmp_path):
+    settings = SETTINGS | {"checkpoint": tmp_path / "run", "max_steps": 500}
+    for _ in range(2):
+        train_controller(lambda: Drift(units=1), **settings)
+    with pytest.raises(ValueError, match="code has changed"):
+        train_controller(lambda: Drift(units=2), **settings)
+    assert train_controller(lambda: Drift(units=2), **settings | {"max_steps": 600}).steps == 600

@@ -269,3 +269,13 @@ def test_each_fold_in_time_trains_on_earlier_days_only(n_rows, per_day, n_folds,
     assert len(splits) == n_folds
     assert len(set(tested)) == len(tested) >= 0.45 * n_rows
     assert all(days[train].max() < days[test].min() for train, test in splits)
+
+
+def test_an_oversampled_table_is_not_scored_on_copies_of_its_training_rows():
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=(60, 10)).repeat(4, axis=0), rng.integers(2, size=60).repeat(4)
+    honest, leaking = (
+        compare(noise, "backprop", folds=4, group=group).runs["test_accuracy"].mean()
+        for group in (None, np.arange(240))
+    )
+    assert honest < 0.7 < 0.9 < leaking

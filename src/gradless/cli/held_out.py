@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone
 
 from gradless.cli.console import fit_progress, note
@@ -13,7 +12,7 @@ from gradless.data.folds import Split, hold_out, take_rows
 from gradless.data.meaning.time_order import TimeOrder
 from gradless.data.problem import Problem
 from gradless.data.wording import count
-from gradless.estimators.plans.copies import originals
+from gradless.estimators.plans.copies import groups_of_copies
 from gradless.model import Model
 from gradless.model.importance import column_importance
 
@@ -74,7 +73,7 @@ def choose_held_out(problem: Problem, fraction: float, seed: int) -> HeldOut | N
     try:
         if order:
             return HeldOut(problem, order.hold_out_latest(fraction), order)
-        groups = _copies(problem) if problem.groups is None else problem.groups
+        groups = groups_of_copies(problem.X, problem.y) if problem.groups is None else problem.groups
         split = hold_out(
             problem.y, fraction, regression=problem.task == "regression", groups=groups, seed=seed
         )
@@ -82,15 +81,6 @@ def choose_held_out(problem: Problem, fraction: float, seed: int) -> HeldOut | N
         note(f"{error} The model has no held-out score.")
         return None
     return HeldOut(problem, split, None)
-
-
-def _copies(problem: Problem) -> np.ndarray | None:
-    """Groups of a row and its copies, if resampling or appending has made many."""
-    X, y = (
-        pd.DataFrame(part).apply(lambda column: pd.factorize(column)[0]) for part in (problem.X, problem.y)
-    )
-    groups = originals(X.to_numpy(), y.to_numpy(), np.arange(X.shape[1]))
-    return None if (groups == np.arange(len(groups))).all() else groups
 
 
 def _linear(estimator: Any) -> Any:

@@ -23,8 +23,8 @@ class Checkpoint:
         self._path, self._due = path, 0.0
         self.saved: dict[str, Any] = _FILE.read(path)[1] if Path(path).exists() else {}
 
-    def attach(self, training: Training, name: str) -> None:
-        """Let `training` go on from the file, if there is one."""
+    def attach(self, training: Training, name: str, code: str) -> None:
+        """Let `training` go on from the file, if there is one. `code` is the environment's fingerprint."""
         self._training, policy, saved = training, training.policy, self.saved
         self._identity = {
             "environment": f"{name} {policy.spaces} {training.state.horizon.limit}",
@@ -33,7 +33,7 @@ class Checkpoint:
             "activation": policy.network.activation,
             "seed": training.seed,
         }
-        self._plan = f"{training.method!r} {training.budget}"
+        self._plan, self._code = f"{training.method!r} {training.budget}", code
         if saved:
             for key, value in self._identity.items():
                 if saved[key] != value:
@@ -46,6 +46,9 @@ class Checkpoint:
             ]
             origin = _restored(Origin, saved) if saved["plan"] == self._plan else None
             training.resume(_restored(State, saved, **parts), log, origin)
+            # An environment that failed may have been mended, so a change need not lose the work.
+            if saved["code"] != code and training.spent >= 1:
+                raise another_problem(self._path, "the environment's code has changed since it finished")
         self.write()
 
     def keep(self) -> None:
@@ -57,6 +60,7 @@ class Checkpoint:
         log = self._training.log[: state.n_batches]
         fields = self._identity | {
             "plan": self._plan,
+            "code": self._code,
             "told": np.concatenate([[], *(entry.values for entry in log)]),
             "log": np.reshape([(len(entry.values), *entry[1:]) for entry in log], (-1, len(Entry._fields))),
         }

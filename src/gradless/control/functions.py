@@ -18,8 +18,10 @@ from gradless.control.scoring import score
 from gradless.control.spreading import playing
 from gradless.control.tasks import opened
 from gradless.control.training import Progress, Training
+from gradless.fingerprints import in_use
 from gradless.minimizing.settings import drawn_seed
 from gradless.model import Controller, Score
+from gradless.progress import Show, progress_bar
 from gradless.search.limits import check_count, check_seconds
 
 _SCORING_SHARE = 0.1  # of max_time
@@ -103,10 +105,12 @@ def train_controller(
             player = stack.enter_context(playing(task, policy, n_jobs, timeout))
             begun = Training(policy, task.horizon, chosen, budget, seed)
             if file:
-                file.attach(begun, task.name)
+                (code,) = stack.enter_context(in_use([task.code]))
+                file.attach(begun, task.name, code)
                 stack.callback(file.write)
             training = begun  # only now can it be a result
-            training.run(player, _observer(file, _bar(stack) if progress else None, callback))
+            show = stack.enter_context(progress_bar()) if progress else None
+            training.run(player, _observer(file, show, callback))
             controller = training.controller()
             if not episodes:
                 return controller
@@ -150,22 +154,12 @@ def _budget(max_steps: int | None, max_time: float | None, episodes: int) -> Tra
     )
 
 
-def _observer(file: Checkpoint | None, show: Any, callback: Any) -> Callable[[Progress], bool]:
+def _observer(file: Checkpoint | None, show: Show | None, callback: Any) -> Callable[[Progress], bool]:
     def observe(progress: Progress) -> bool:
         if file:
             file.keep()
         if show:
-            show(progress)
+            show(progress.fraction, str(progress))
         return callback is not None and callback(progress) in (True, np.True_)
 
     return observe
-
-
-def _bar(stack: contextlib.ExitStack) -> Callable[[Progress], None]:
-    from rich import console, progress
-
-    display = stack.enter_context(
-        progress.Progress(console=console.Console(stderr=True), redirect_stdout=False)
-    )
-    bar = display.add_task("", total=1.0)
-    return lambda so_far: display.update(bar, completed=so_far.fraction, description=str(so_far))

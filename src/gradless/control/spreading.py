@@ -70,27 +70,19 @@ class _OnWorkers(Player):
         worthwhile = 1 if self._timeout else _PIECE_SECONDS / self._seconds_each
         size = max(min(worthwhile, len(batch.seeds) / self._workers.size), 1)
         pieces = batch.pieces(self._together * math.ceil(size / self._together))
-        waiting = list(enumerate(pieces))[::-1]
         done: dict[int, tuple[Episodes, float]] = {}
-        while len(done) < len(pieces):
-            while waiting and self._workers.room():
-                ticket, piece = waiting.pop()
-                self._workers.submit(ticket, (piece, 0))
-            for ticket, outputs in self._collect():
+        try:
+            for position, outputs in self._workers.map(pieces):
                 if outputs.error:
                     raise EpisodeError(
-                        f"The environment hangs: the episode with seed {pieces[ticket].seeds[0]} did not end "
-                        f"within the timeout of {self._timeout:g} s."
+                        f"The environment hangs: the episode with seed {pieces[position].seeds[0]} did not "
+                        f"end within the timeout of {self._timeout:g} s."
                     )
-                done[ticket] = outputs.value
-        self._seconds_each = sum(seconds for _, seconds in done.values()) / len(batch.seeds) + 1e-9
-        return Episodes.joined([done[ticket][0] for ticket in range(len(pieces))])
-
-    def _collect(self) -> list[Any]:
-        try:
-            return list(self._workers.collect())
+                done[position] = outputs.value
         except WorkerDied as error:
             raise EpisodeError("The environment crashed its process, twice in the same episodes.") from error
+        self._seconds_each = sum(seconds for _, seconds in done.values()) / len(batch.seeds) + 1e-9
+        return Episodes.joined([done[position][0] for position in range(len(pieces))])
 
     def close(self) -> None:
         self._workers.close()

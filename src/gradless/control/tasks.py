@@ -28,6 +28,13 @@ class Task(NamedTuple):
     def horizon(self) -> int:
         return self.limit or DEFAULT_LIMIT
 
+    @property
+    def code(self) -> Any:
+        """What holds the environment's rules, and none of its changing state."""
+        if isinstance(self.environment, Simulator):
+            return self.environment
+        return [self.make, type(self.environment.unwrapped)]
+
 
 @contextlib.contextmanager
 def opened(given: Any, max_episode_steps: int | None) -> Iterator[Task]:

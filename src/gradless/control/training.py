@@ -101,16 +101,16 @@ class Training:
         self._player = WithinBudget(player, self.budget, self.state.seconds)
         if not self.state.steps:
             self._warm_up()
-        while self._spent < 1 and len(points := self._search.ask()):
+        while self.spent < 1 and len(points := self._search.ask()):
             self._evaluate(points)
             mean = self.log[-1].mean_return if self.log else math.nan
-            if observe(Progress(self._spent, self.state.steps, self.state.seconds, mean)):
+            if observe(Progress(self.spent, self.state.steps, self.state.seconds, mean)):
                 self.stop_reason = Stop.CALLBACK.reason
                 return
         if self.state.steps >= self.budget.steps:
             self.stop_reason = "max_steps"
         else:
-            self.stop_reason = (Stop.MAX_TIME if self._spent >= 1 else self._search.stop).reason
+            self.stop_reason = (Stop.MAX_TIME if self.spent >= 1 else self._search.stop).reason
 
     def controller(self) -> Controller:
         state, log = self.state, self.log[: self.state.n_batches]
@@ -128,7 +128,8 @@ class Training:
         return controller_of(self.policy, state.weights, state.offset, state.scale, **record)
 
     @property
-    def _spent(self) -> float:
+    def spent(self) -> float:
+        """The fraction of the present search's budget."""
         return self._fraction(self.state.steps, self.state.seconds)
 
     def _fraction(self, steps: int, seconds: float) -> float:
@@ -176,7 +177,7 @@ class Training:
         if not self.log:
             state = state._replace(for_nothing=survival.reward_for_nothing(episodes))
         elif self.method.averages_noise:  # it compares only within a batch, so the measure may change
-            gains = returns - survival.discount(episodes, state.horizon.limit, state.for_nothing, self._spent)
+            gains = returns - survival.discount(episodes, state.horizon.limit, state.for_nothing, self.spent)
             state = state._replace(horizon=state.horizon.updated(episodes, returns))
         values = -gains[: count * repeats].reshape(count, repeats).sum(axis=1) / repeats
         self.log.append(Entry(values, steps, seconds, float(returns.sum()) / len(returns)))

@@ -12,7 +12,7 @@ from gradless.minimizing.evaluating.call import Call, Outputs
 from gradless.minimizing.evaluating.compiled import Compiled
 from gradless.minimizing.evaluating.driver import Driver, evaluator_for
 from gradless.minimizing.evaluating.objectives import AllAtOnce, OneByOne
-from gradless.minimizing.running.observers import Callback, progress_bar
+from gradless.minimizing.running.observers import Callback, observed_bar
 from gradless.minimizing.running.procedure import Procedure
 from gradless.minimizing.running.result import result_of
 from gradless.minimizing.settings import Settings
@@ -105,5 +105,5 @@ class Execution:
             observers.append(Callback(self.callback, procedure, halt))
         with contextlib.ExitStack() as stack:
             if self.progress:
-                observers.append(stack.enter_context(progress_bar(procedure)))
+                observers.append(stack.enter_context(observed_bar(procedure)))
             yield observers

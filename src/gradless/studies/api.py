@@ -10,12 +10,12 @@ from typing import Any
 import joblib
 import numpy as np
 
+from gradless.fingerprints import in_use
 from gradless.search.limits import Limits, check_count
 from gradless.studies.analysis.results import Results
 from gradless.studies.papers import ghosh, kocer
 from gradless.studies.papers.reproduction import PAPERS
 from gradless.studies.planning.entrants import as_shapes, make_entrants
-from gradless.studies.planning.fingerprints import in_use
 from gradless.studies.planning.plan import Experiment, cross, list_runs
 from gradless.studies.planning.problem import Design, Problem
 from gradless.studies.problems.datasets import Dataset, read_dataset
@@ -116,7 +116,8 @@ def compare(
     sources = read_sources(datasets, target=target, group=group, time=time, task=task, **columns)
     tables = [source for source in sources if isinstance(source, Dataset)]
     has_groups = any(table.groups is not None for table in tables)
-    if time not in (None, "none") and (has_groups or not isinstance(folds, Integral | None)):
+    has_splitter = not isinstance(folds, Integral | None)
+    if time not in (None, "none") and (has_groups or has_splitter):
         raise ValueError("A time, a group and a splitter each say which rows are tested. Give one of them.")
     notes = {}
     if out is not None and began_in_format_1(Path(out)):  # Its commands keep the meaning that they had.
@@ -125,6 +126,8 @@ def compare(
             settings.setdefault("scaling", "standard")
         if time is None:
             sources = [replace(each, time_order=None) if each in tables else each for each in sources]
+    elif not has_splitter:
+        sources = [each.with_copies_grouped() if isinstance(each, Dataset) else each for each in sources]
     problems = _problems(sources, folds, repeats, check_count("seed", seed, 0), scoring, train_sizes)
     settings |= {name: budget for name, budget in budgets.items() if budget}
     entrants = make_entrants(default_methods(sources) if methods is None else methods, settings, shapes)

@@ -1,6 +1,9 @@
 """Copies of rows, as resampling makes. A row held out from its own copies would reward learning by heart."""
 
+from typing import Any
+
 import numpy as np
+import pandas as pd
 
 _LEAST_SHARE = 0.25  # of the rows: fewer copies hardly mislead
 _LEAST_ORIGINALS = 10
@@ -23,6 +26,13 @@ def originals(inputs: np.ndarray, targets: np.ndarray, columns: np.ndarray) -> n
     is_copy = (targets == targets[first[kinds]]).all(axis=1)
     are_many = np.count_nonzero(is_copy) - len(first) >= _LEAST_SHARE * len(inputs)
     return np.where(is_copy, first[kinds], own) if are_many and chance < _MOST_CHANCE else own
+
+
+def groups_of_copies(X: Any, y: Any) -> np.ndarray | None:
+    """`originals` for a raw table, or None if no row counts as a copy."""
+    X, y = (pd.DataFrame(part).apply(lambda column: pd.factorize(column)[0]) for part in (X, y))
+    groups = originals(X.to_numpy(), y.to_numpy(), np.arange(X.shape[1]))
+    return None if (groups == np.arange(len(groups))).all() else groups
 
 
 def _keys(inputs: np.ndarray) -> np.ndarray:

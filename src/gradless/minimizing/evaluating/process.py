@@ -1,6 +1,7 @@
 """One worker process, and the pipe to it. A pool would end all of its workers when one dies or overruns."""
 
 import contextlib
+import functools
 import os
 import pickle
 import signal
@@ -73,8 +74,7 @@ def pickled_request(request: tuple[Any, int]) -> bytes:
 
 def _serve(connection: Any, parent: int) -> None:
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the parent's, which then ends its workers
-    if os.name == "posix":
-        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    end_with(parent)
     call = None
     with contextlib.suppress(EOFError, OSError):  # the parent has gone
         while True:
@@ -109,8 +109,14 @@ def _pickled_error(error: BaseException) -> bytes:
     return reply
 
 
-def _end_with(parent: int) -> None:
+@functools.cache
+def end_with(parent: int) -> None:
     """A worker whose parent was killed would otherwise go on until its call returns, if ever."""
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(1)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()

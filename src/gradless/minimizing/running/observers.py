@@ -10,6 +10,7 @@ from scipy.optimize import OptimizeResult
 
 from gradless.minimizing.running.procedure import Procedure
 from gradless.minimizing.running.result import progress_of
+from gradless.progress import Show, progress_bar
 from gradless.search import Observer, Stop
 
 
@@ -50,24 +51,19 @@ class Callback(Observer):
 
 
 class _Bar(Observer):
-    def __init__(self, display: Any, procedure: Procedure) -> None:
-        self._display, self._procedure, self._task = display, procedure, display.add_task("", total=1.0)
+    def __init__(self, show: Show, procedure: Procedure) -> None:
+        self._show, self._procedure = show, procedure
         self.observe(None)
 
     def observe(self, search: Any) -> None:
         limits, so_far = self._procedure.settings.limits, progress_of(self._procedure)
         spent = limits.fraction_spent(so_far.nfev, so_far.nit, self._procedure.record.seconds)
-        text = f"{so_far.nfev:,} evaluations, best {so_far.fun:.6g}"
-        self._display.update(self._task, completed=spent, description=text)
+        self._show(spent, f"{so_far.nfev:,} evaluations, best {so_far.fun:.6g}")
 
 
 @contextlib.contextmanager
-def progress_bar(procedure: Procedure) -> Iterator[Observer]:
-    """On standard error."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), redirect_stdout=False) as display:
-        bar = _Bar(display, procedure)
+def observed_bar(procedure: Procedure) -> Iterator[Observer]:
+    with progress_bar() as show:
+        bar = _Bar(show, procedure)
         yield bar
         bar.observe(None)

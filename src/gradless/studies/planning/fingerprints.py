@@ -9,7 +9,7 @@ from pathlib import Path
 
 from llvmlite.binding import get_host_cpu_name
 
-from gradless.fingerprints import digest, fingerprint, in_use  # noqa: F401 (until its importers move)
+from gradless.fingerprints import digest
 
 _LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn", "pandas")
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from gradless.fingerprints import digest, fingerprint
 from gradless.methods import options_of
 from gradless.studies.planning.entrants import Entrant
-from gradless.studies.planning.fingerprints import digest, fingerprint, machine, our_source
+from gradless.studies.planning.fingerprints import machine, our_source
 from gradless.studies.planning.problem import Case, Problem
 
 _SEARCH_SETTINGS = {"max_evals", "max_iter", "max_time", "random_state", "init_range", "n_restarts", "tol"}

@@ -17,6 +17,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from gradless.data.inputs.encoding import Encoder
 from gradless.data.inputs.shaping import Detail
 from gradless.estimators.defaults import HIDDEN_SIZES
+from gradless.estimators.plans.schedule import is_truth_table
 from gradless.search.clock import now
 from gradless.search.history import HISTORY
 
@@ -114,15 +115,10 @@ class _ReferenceModel(BaseEstimator):
 
     def _prepare(self, X: Any, target: np.ndarray) -> Any:
         network, shape = self.network, self.hidden_layer_sizes
-        self.encoder_ = Encoder.fit(
-            X,
-            target=target,
-            scaling=network.scaling,
-            detail=Detail.LOGS,
-            categorical=network.categorical,
-            drop=network.drop,
-            keep=network.keep,
-        )
+        columns = {name: getattr(network, name) for name in ("categorical", "drop", "keep")}
+        self.encoder_ = Encoder.fit(X, target, scaling=network.scaling, detail=Detail.LOGS, **columns)
+        if network.scaling == "auto" and is_truth_table(self.encoder_, X):  # as the estimators do
+            self.encoder_ = Encoder.fit(X, target, scaling="standard", **columns)
         if isinstance(self.reference, Linear):
             shape = ()
         elif shape == "auto":

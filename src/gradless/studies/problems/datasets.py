@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,8 @@ from gradless.data.files.table import unique_names
 from gradless.data.meaning.columns import positions_of
 from gradless.data.meaning.time_order import TimeOrder
 from gradless.data.problem import Problem, read_problem
-from gradless.studies.planning.fingerprints import fingerprint
+from gradless.estimators.plans.copies import groups_of_copies
+from gradless.fingerprints import fingerprint
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,13 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         return fingerprint([self.X, self.y, self.regression, self.groups, self.settings])
+
+    def with_copies_grouped(self) -> Self:
+        """In random folds, a resampled row would be tested after training on its own copies."""
+        if self.groups is not None or self.time_order or (groups := groups_of_copies(self.X, self.y)) is None:
+            return self
+        note = "Many rows are copies of others, so each stays in one fold with its copies."
+        return replace(self, groups=np.unique(groups, return_inverse=True)[1], notes=(*self.notes, note))
 
     def describe(self) -> dict[str, Any]:
         """Return what the report needs, as JSON values."""

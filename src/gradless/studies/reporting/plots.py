@@ -163,6 +163,8 @@ def learning(means: pd.DataFrame, methods: list[str], label: str) -> Figure:
                 colour = _colour(methods.index(method))
                 axes.plot(curve["rows"], curve["test_score"], "o-", color=colour, linewidth=1.3, markersize=3)
                 axes.plot(curve["rows"], curve["train_score"], ":", color=colour, linewidth=1.1)
+    for line in figure.legends[0].get_lines():
+        line.set_linestyle("-")  # Here the dashes tell training from test.
     return figure
 
 
@@ -234,8 +236,8 @@ def _panels(
         grid = [figure.add_subplot(n_rows, n_columns, number + 1) for number in range(len(panels))]
     yield figure, grid
 
-    ticks = [text for axes in grid for text in axes.yaxis.major.formatter.format_ticks(axes.get_yticks())]
-    beside, between = 0.15 + _DIGIT * max(map(len, ticks)), (2.6 if len(grid) % n_columns else 2.2) * _LINE
+    beside = 0.15 + _DIGIT * max(_longest_label(axes.yaxis) for axes in grid)
+    between = (2.6 if len(grid) % n_columns else 2.2) * _LINE  # A label may stand above a missing panel.
     left, right, bottom, top = beside + _LINE, WIDTH - _LINE, 2.2 * _LINE, rows_height - 1.5 * _LINE
     width = (right - left - beside * (n_columns - 1)) / n_columns
     height = (top - bottom - between * (n_rows - 1)) / n_rows
@@ -249,6 +251,12 @@ def _panels(
         axes.set_ylabel(_short(y_label, _LONGEST_NAME) if number % n_columns == 0 else "")
         axes.xaxis.set_label_coords(0.5, -1.1 * _LINE / height)
         axes.yaxis.set_label_coords(-beside / width, 0.5)
+
+
+def _longest_label(axis: Axis) -> int:
+    (low, high), ticks = axis.get_view_interval(), axis.get_majorticklocs()
+    shown = [tick for tick in ticks if low <= tick <= high]
+    return max(map(len, axis.get_major_formatter().format_ticks(shown)), default=0)
 
 
 def _figure(height: float, legend: dict[str, Any]) -> Figure:

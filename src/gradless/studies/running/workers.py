@@ -3,15 +3,14 @@
 import os
 import queue
 import threading
-import time
 import warnings
 from collections.abc import Callable, Collection, Generator, Iterator
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
-from functools import cache
 from typing import Any
 
 import joblib
 
+from gradless.minimizing.evaluating.process import end_with
 from gradless.studies.planning.plan import PlannedRun
 from gradless.studies.planning.problem import RunRecord
 from gradless.studies.running.performing import failure, fit_conditions, pack, perform, perform_packed
@@ -59,6 +58,7 @@ def _on_threads(runs: list[PlannedRun], jobs: int) -> Finished:
 
 
 def _in_processes(runs: list[PlannedRun], jobs: int) -> Finished:
+    """joblib keeps its workers for the next study, which so need not wait for their imports."""
     packed = pack(runs)
     pending = {run.key: run for run in runs}
 
@@ -83,18 +83,6 @@ def _in_processes(runs: list[PlannedRun], jobs: int) -> Finished:
 
 
 def _perform_for(parent: int, key: str, *packed: Any) -> tuple[str, RunRecord]:
-    if os.name == "posix" and os.getpid() != parent:  # joblib stays in the process where it cannot start one
-        _end_with(parent)
+    if os.getpid() != parent:  # joblib stays in the process where it cannot start one
+        end_with(parent)
     return key, perform_packed(*packed)
-
-
-@cache
-def _end_with(parent: int) -> None:
-    """End this worker if the study is killed. It would otherwise finish its queue, then idle for minutes."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
