@@ -65,8 +65,9 @@ def decisions(title, metric, sign, settings, arguments):
     scorer = make_scorer(metric, greater_is_better=sign > 0)
     mlp = make_pipeline(StandardScaler(), MLPClassifier((32,), solver="lbfgs", alpha=1, random_state=0))
     models = {
-        "trained on log loss": GradlessClassifier(effort="quick", random_state=0),
-        "trained on it": GradlessClassifier(effort="quick", random_state=0, **settings),
+        "trained on log loss": GradlessClassifier(random_state=0),
+        "trained on it": GradlessClassifier(random_state=0, **settings),
+        "quick, on it": GradlessClassifier(effort="quick", random_state=0, **settings),
     }
     if not arguments.tuning:
         models["MLP, tuned threshold"] = TunedThresholdClassifierCV(mlp, scoring=scorer, cv=3)

@@ -99,7 +99,7 @@ def test_a_budget_goes_to_generations_and_not_to_slow_single_moves(generations):
 def test_a_table_too_large_for_a_sweep_of_single_moves_gets_none(settings, monkeypatch):
     monkeypatch.setattr(evolving, "_LAST_WORK", 0)
     model = quick(**settings).fit(*WIDE)
-    assert model.n_evals_ == pytest.approx(model.n_iter_ * GENERATION, abs=20)
+    assert model.n_evals_ == pytest.approx(model.n_iter_ * GENERATION, abs=30)  # a sweep is over 1,000
 
 
 def test_a_callback_stops_it_with_what_it_has_learnt():

@@ -168,6 +168,13 @@ def test_pinning_in_rounds_beats_rounding_all_the_weights_at_once(monkeypatch):
     assert in_rounds < 0.7 * mean_loss()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_plain_search_keeps_a_wavy_curve_on_a_grid(seed):
+    days = pd.DataFrame({"day": pd.date_range("2019-01-01", periods=1000)})
+    y = np.cos(np.arange(1000) / 58) + np.arange(1000) / 1800
+    assert regressor(effort="plain", weight_levels=7, random_state=seed).fit(days, y).score(days, y) > 0.4
+
+
 def test_step_units_learn():
     model = classifier(activation="step").fit(*IRIS)
     assert np.mean(model.classes_[raw_outputs(model, IRIS[0]).argmax(axis=1)] == IRIS[1]) > 0.95

@@ -20,7 +20,7 @@ def test_a_limit_that_does_not_fire_changes_nothing(limit, settings):
     assert (limited.alpha_, limited.n_evals_) == (free.alpha_, free.n_evals_)
 
 
-@pytest.mark.parametrize("settings", [{}, {"loss": "f1"}, {"weight_levels": 15}])
+@pytest.mark.parametrize("settings", [{}, {"loss": "f1", "effort": "plain"}, {"weight_levels": 15}])
 def test_a_fit_either_says_that_a_limit_fired_or_is_unchanged(settings):
     free, fired = classifier(**settings).fit(*RARE), set()
     limits = [{"stall_evals": count} for count in (5, 50, 300, 2000)]
@@ -45,6 +45,11 @@ def test_a_target_loss_ends_the_fit(settings):
 @pytest.mark.parametrize("limit", [{"target_loss": 0.3}, {"stall_evals": 2000}])
 def test_a_vast_budget_is_not_spent_before_a_limit_can_fire(limit):
     assert classifier(max_evals=10**12, **limit).fit(*RARE).n_evals_ < 10**6
+    assert classifier(loss="error-rate", max_evals=10**12, **limit).fit(*RARE).n_evals_ < 10**7
+
+
+def test_a_target_that_only_the_last_weights_meet_is_reported():
+    assert classifier(loss="f1", target_loss=0.9).fit(*RARE).stop_reason_ == "target"
 
 
 @pytest.mark.parametrize("budget", [1, 2, 5, 333, 4000, 30_000])

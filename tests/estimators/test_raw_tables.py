@@ -61,9 +61,7 @@ def test_shuffled_labels_are_not_learnt_from_many_categories(effort, rng):
     X, y = "level " + X, rng.integers(2, size=4000)
     model = classifier(effort=effort).fit(X[:2500], y[:2500])
     with pytest.warns(DataWarning, match="not seen"):
-        assert log_loss(y[2500:], model.predict_proba(X[2500:])) < np.log(2) + (
-            0.005 if effort == "standard" else 0.03
-        )
+        assert log_loss(y[2500:], model.predict_proba(X[2500:])) < np.log(2) + 0.005
 
 
 def test_one_stray_cell_does_not_flatten_its_column(effort, rng):

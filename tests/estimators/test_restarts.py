@@ -1,8 +1,12 @@
 """`n_restarts` keeps the best of several independent fits."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from fits import FRIEDMAN, regressor, weights_of
+
+from gradless.estimators.restarts import _rank
 
 
 @pytest.mark.parametrize("settings", [{"effort": "plain"}, {"alpha": 1}, {"method": "pso"}])
@@ -26,10 +30,19 @@ def test_with_early_stopping_the_restart_that_validates_best_wins():
     assert min(gains) >= 0 < max(gains)
 
 
-def test_with_no_budget_each_restart_gets_a_whole_one_and_the_same_penalty():
+def test_with_no_budget_each_restart_gets_a_whole_one():
     one, three = (regressor(n_restarts=count, effort="quick").fit(*FRIEDMAN) for count in (1, 3))
     assert three.n_evals_ == pytest.approx(3 * one.n_evals_, rel=0.01)
-    assert regressor(n_restarts=3, random_state=1).fit(*FRIEDMAN).alpha_ == three.alpha_
+
+
+def test_restarts_are_compared_under_one_penalty():
+    def restart(unpenalised, size, alpha):
+        return SimpleNamespace(
+            loss=unpenalised + alpha * size, penalty=alpha * size, alpha=alpha, curves=None
+        )
+
+    overfitted, cautious = restart(0.1, 1.0, alpha=0.01), restart(0.3, 0.1, alpha=1)
+    assert [_rank(each, 0.5) for each in (overfitted, cautious)] == pytest.approx([0.6, 0.35])
 
 
 def test_threads_do_not_change_which_restart_wins():

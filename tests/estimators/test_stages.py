@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from fits import FRIEDMAN, IRIS, classifier, regressor
 
+from gradless.estimators.plans.averaging import balanced
 from gradless.network import NetworkObjective
 from gradless.search import CLOCK, Chain
 
@@ -45,18 +46,22 @@ def test_the_largest_weights_are_pinned_first_and_stay_pinned(stages):
     pinned = [stage.space.lower == stage.space.upper for stage, _ in stages[1:-1]]
     assert len(pinned) == 4
     assert all((now > before).any() and (now >= before).all() for before, now in itertools.pairwise(pinned))
-    sizes, is_pinned = (
-        model.network_.unpack(vector)[0][0] for vector in (abs(stages[0][1].point), pinned[0])
-    )
+    first = balanced(model.network_, stages[0][1].point)
+    sizes, is_pinned = (model.network_.unpack(vector)[0][0] for vector in (abs(first), pinned[0]))
     assert sizes[is_pinned == 1].min() >= sizes[is_pinned == 0].max()
 
 
 def test_every_evaluation_is_counted_but_the_recomputed_final_loss(stages, monkeypatch):
-    measured, measure = [], NetworkObjective.measure
-    monkeypatch.setattr(NetworkObjective, "measure", lambda *both: measured.append(1) or measure(*both))
+    counts, evaluate = [], NetworkObjective.__call__
+
+    def counted(objective, points):
+        counts.append(len(np.atleast_2d(points)))
+        return evaluate(objective, points)
+
+    monkeypatch.setattr(NetworkObjective, "__call__", counted)
     model = classifier(effort="quick").fit(*IRIS)
-    assert len(measured) > 1
-    assert model.n_evals_ == sum(result.search.evaluations for _, result in stages) + len(measured) - 1
+    assert len(counts) > 1
+    assert model.n_evals_ == sum(result.search.evaluations for _, result in stages) + sum(counts) - 1
 
 
 def test_a_short_time_is_not_all_spent_on_looking_at_the_clock():

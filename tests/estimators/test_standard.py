@@ -8,8 +8,7 @@ from sklearn.linear_model import LogisticRegressionCV, RidgeCV
 from sklearn.metrics import log_loss, root_mean_squared_error
 
 from gradless.estimators.plans import averaging
-from gradless.estimators.plans.averaging import Weighted
-from gradless.estimators.plans.quick import balanced
+from gradless.estimators.plans.averaging import Weighted, balanced
 from gradless.estimators.plans.schedule import Schedule
 from gradless.network import Network
 from gradless.search import Limits
@@ -131,9 +130,13 @@ def test_the_units_of_the_columns_and_the_target_do_not_matter():
 
 def test_a_large_table_trains_on_samples_and_still_beats_quick():
     X, y = make_friedman1(5000, 20, noise=1, random_state=0)
-    standard, quick = (regressor(effort=effort).fit(X[:2000], y[:2000]) for effort in (None, "quick"))
-    assert Schedule(2000, standard.encoder_.n_inputs, 1, None).evolves(standard.network_.layer_sizes)
-    assert standard.score(X[2000:], y[2000:]) > quick.score(X[2000:], y[2000:])
+    standard, quick = (
+        [regressor(effort=effort, random_state=seed).fit(X[:2000], y[:2000]) for seed in range(3)]
+        for effort in (None, "quick")
+    )
+    assert Schedule(2000, standard[0].encoder_.n_inputs, 1, None).evolves(standard[0].network_.layer_sizes)
+    standard, quick = ([model.score(X[2000:], y[2000:]) for model in models] for models in (standard, quick))
+    assert np.mean(standard) > np.mean(quick)
 
 
 @pytest.mark.parametrize(
@@ -172,10 +175,13 @@ def test_a_truth_table_is_learnt_by_heart(bits, rows):
     assert classifier().fit(X, y).score(X, y) == 1
 
 
-def test_a_quantile_covers_its_share_of_new_rows():
+@pytest.mark.parametrize("seed", [0, 3])
+def test_a_quantile_covers_its_share_of_new_rows(seed):
     X, y = make_friedman1(2500, noise=2, random_state=0)
-    predicted = regressor(loss="quantile", quantile=0.8).fit(X[:500], y[:500]).predict(X[500:])
-    assert np.mean(y[500:] <= predicted) == pytest.approx(0.8, abs=0.07)  # a fit leans to its own rows
+    predicted = (
+        regressor(loss="quantile", quantile=0.8, random_state=seed).fit(X[:500], y[:500]).predict(X[500:])
+    )
+    assert np.mean(y[500:] <= predicted) == pytest.approx(0.8, abs=0.05)
 
 
 def test_a_class_of_one_heavy_row_does_not_make_the_model_a_constant():

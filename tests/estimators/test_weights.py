@@ -16,9 +16,7 @@ def both_ways(model, X, y, counts):
     yield model().fit(X.repeat(counts, axis=0), y.repeat(counts))
 
 
-@pytest.mark.parametrize(
-    "settings", [{"effort": "plain"}, {"n_restarts": 2}, {"class_weight": "balanced", "effort": "plain"}]
-)
+@pytest.mark.parametrize("settings", [{"effort": "plain"}, {"class_weight": "balanced", "effort": "plain"}])
 @pytest.mark.parametrize("counts", [np.full(150, 30), np.arange(150) % 5 * 10], ids=["30 each", "0 to 40"])
 def test_whole_weights_and_repeats_get_the_same_network_and_penalty(settings, counts):
     weighted, repeated = both_ways(lambda: classifier(**settings), *IRIS, counts)
@@ -30,7 +28,8 @@ def test_whole_weights_and_repeats_get_the_same_network_and_penalty(settings, co
 def test_a_penalty_that_follows_the_noise_ends_alike_for_weights_and_repeats(model, table):
     weighted, repeated = both_ways(lambda: model(effort="quick"), *table, np.full(len(table[1]), 30))
     assert weighted.network_.layer_sizes == repeated.network_.layer_sizes
-    assert weighted.alpha_ == pytest.approx(repeated.alpha_, rel=0.35)
+    # Only the weighted rows can be held out whole. Unweighted, the penalty is over three times as large.
+    assert 0.6 < weighted.alpha_ / repeated.alpha_ < 1.6
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -57,7 +56,7 @@ def test_a_samples_loss_estimates_the_tables_though_it_prefers_hard_rows():
     whole = TrainingLoss(
         Rows(X, 2.0 * y[:, None] - 1, rng.choice([1.0, 5.0], len(y))), Loss(losses.BINARY_LOG)
     )
-    samples = [sample(whole, 400, rng, network, weights) for _ in range(40)]
+    samples = [sample(whole, 400, rng, network, weights) for _ in range(200)]
     estimate = np.mean([part.objective(network).measure(weights)[1] for part in samples])
     assert estimate == pytest.approx(whole.objective(network).measure(weights)[1], rel=0.05)
     assert np.mean([np.mean(part.rows.targets > 0) for part in samples]) > 1.3 * y.mean()

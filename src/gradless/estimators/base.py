@@ -36,7 +36,6 @@ class GradlessEstimator(BaseEstimator, ABC):
     """A network trained on loss values alone. docs/reference.md describes each parameter and attribute."""
 
     _loss_names: ClassVar[tuple[str, ...]]
-    _smooth_losses: ClassVar[tuple[str, ...]]  # those with no plateaus
 
     _gives_probabilities = False  # whether the weights were trained on the log loss
 

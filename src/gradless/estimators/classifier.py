@@ -22,7 +22,6 @@ from gradless.network import Loss, Rows, losses
 from gradless.search.space import Vector
 
 _SOFT_LOGIT = np.log(0.9 / 0.1)  # a least-squares layer aims at probabilities of 0.1 and 0.9
-_F1_SHIFT = 0.45  # F1's best threshold lies about this far from the log loss's towards the balanced one
 
 
 class GradlessClassifier(ClassifierMixin, GradlessEstimator):
@@ -53,8 +52,7 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
         Makes the fit repeatable.
     """
 
-    _smooth_losses = ("log", "squared", "rms")
-    _loss_names = (*_smooth_losses, "error-rate", "balanced-error", "f1", "macro-f1", "cost")
+    _loss_names = ("log", "squared", "rms", "error-rate", "balanced-error", "f1", "macro-f1", "cost")
 
     def __init__(
         self,
@@ -181,28 +179,23 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
                 return target.astype(np.float32)
             return (target[:, None] == np.arange(count)[-self._n_outputs :]).astype(np.float32)
 
-        indices, solved = (
-            target.reshape(len(target), -1).astype(np.float32),
-            self.output_layer == "least-squares",
-        )
-        rows = Rows(table, indices, weights, _SOFT_LOGIT * (2 * one_hot() - 1) if solved else None)
+        indices = target.reshape(len(target), -1).astype(np.float32)
+        rows = Rows(table, indices, weights)
+        if self.output_layer == "least-squares":
+            rows = rows._replace(solved_for=_SOFT_LOGIT * (2 * one_hot() - 1))
         if self.out_activation_ == "sigmoids":
             loss = Loss(losses.SIGMOID_SQUARES)
             if self.loss == "rms":
                 loss = Loss(losses.SIGMOID_SQUARES + losses.ROOT, factor=1 / count)
-            smooth = TrainingLoss(
-                rows._replace(targets=one_hot()), loss, self._alpha("sigmoids", weights, n_samples)
-            )
+            alpha = self._alpha("sigmoids", weights, n_samples)
+            smooth = TrainingLoss(rows._replace(targets=one_hot()), loss, alpha)
             return smooth, smooth
 
         if is_binary:
             log_rows, log_loss = rows._replace(targets=2 * indices - 1), Loss(losses.BINARY_LOG)
         else:
             log_rows, log_loss = rows, Loss(losses.SOFTMAX_LOG)
-        is_neutral = callable(self.loss) or self.loss in ("log", "error-rate")
-        smooth = TrainingLoss(
-            log_rows, log_loss, self._alpha("log" if is_neutral else "shifted-log", weights, n_samples)
-        )
+        smooth = TrainingLoss(log_rows, log_loss, self._alpha("log", weights, n_samples))
         if self.loss == "log":
             return smooth, smooth
         if callable(self.loss):
@@ -211,23 +204,18 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
         return self._decision_loss(rows, target), smooth
 
     def _decision_loss(self, rows: Rows, labels: Array) -> TrainingLoss:
-        """A loss on predicted classes. Its best threshold is not the log loss's, so the logits shift."""
-        count, balance = len(self.classes_), _balance(labels, rows.weights, len(self.classes_))
-        costs = None
-        if self.loss == "f1":
-            if count > 2:
-                raise ValueError(f'loss="f1" is for two classes, and there are {count}. Use loss="macro-f1".')
-            loss, shift = Loss(losses.F_SCORE, scored=(1,)), _F1_SHIFT * np.log([1, 2 * balance[1]])
-        elif self.loss == "macro-f1":
-            loss, shift = Loss(losses.F_SCORE, scored=tuple(range(count))), _F1_SHIFT * np.log(balance)
-        else:
-            costs = self._checked_costs() if self.loss == "cost" else 1 - np.eye(count)
-            costs = costs * balance[:, None] if self.loss == "balanced-error" else costs
-            regrets = (costs - costs.min(axis=1, keepdims=True)).sum(axis=1)
-            loss, shift = Loss(losses.COSTS), np.log(np.maximum(regrets, 1e-6 * regrets.max() or 1))
-            rows = rows._replace(targets=costs.astype(np.float32)[labels])
-        shift = np.diff(shift) if count == 2 else shift - shift.mean()
-        return TrainingLoss(rows, loss, bias_shift=shift, costs=costs)
+        """A loss on predicted classes."""
+        count = len(self.classes_)
+        if self.loss == "f1" and count > 2:
+            raise ValueError(f'loss="f1" is for two classes, and there are {count}. Use loss="macro-f1".')
+        if self.loss in ("f1", "macro-f1"):
+            scored = (1,) if self.loss == "f1" else tuple(range(count))
+            return TrainingLoss(rows, Loss(losses.F_SCORE, scored=scored))
+        costs = self._checked_costs() if self.loss == "cost" else 1 - np.eye(count)
+        if self.loss == "balanced-error":
+            costs *= _balance(labels, rows.weights, count)[:, None]
+        rows = rows._replace(targets=costs.astype(np.float32)[labels])
+        return TrainingLoss(rows, Loss(losses.COSTS), costs=costs)
 
     def _checked_costs(self) -> Array:
         count = len(self.classes_)

@@ -43,8 +43,7 @@ def seconds_per_move(n_rows: int, n_outputs: int) -> float:
 
 def alpha(loss: str, activation: str, n_rows: int, n_inputs: int) -> float:
     """The penalty before anything is known of the noise. More inputs give more room to overfit."""
-    # Shifting a threshold works only on probabilities that are not overconfident.
-    for_loss = {"shifted-log": 2.0, "sigmoids": 0.2, "quantile": 0.25, "absolute": 0.5}.get(loss, 1.0)
+    for_loss = {"sigmoids": 0.2, "quantile": 0.25, "absolute": 0.5}.get(loss, 1.0)
     for_units = 0.15 if activation == "logistic" else 1.0  # their slope is gentle, so they need large weights
     # With very few inputs or rows, a full penalty would flatten a curve or a truth table.
     for_few = (min(n_inputs / 4, 1) * min(n_rows / 30, 1)) ** 2

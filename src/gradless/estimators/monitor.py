@@ -103,10 +103,8 @@ class Monitor:
 class _RestartObserver(Observer):
     def __init__(self, monitor: Monitor, restart: int, budget: Budget) -> None:
         self._monitor, self._restart, self._budget = monitor, restart, budget
-        self.sees_start, self.sees_iterations = (
-            monitor.is_watched,
-            monitor.is_watched and bool(monitor.interval),
-        )
+        self.sees_start = monitor.is_watched
+        self.sees_iterations = monitor.is_watched and bool(monitor.interval)
 
     def observe(self, search: Search) -> None:
         used, limits = self._budget, self._budget.limits

@@ -32,9 +32,17 @@ class TrainingLoss(NamedTuple):
     formula: Loss | UserLoss
     alpha: float = 0.0
     hidden_share: float = 1.0  # of the penalty, that the hidden layers bear
-    bias_shift: Vector | None = None  # added to the output biases on arriving from the smooth loss
     costs: NDArray[np.float64] | None = None  # of each decision, for each true class
     input_shares: Any = 1.0  # multiplies the first layer's penalty: for each input, or for each weight
+
+    @property
+    def code(self) -> int | None:
+        """A built-in loss's."""
+        return self.formula.code if isinstance(self.formula, Loss) else None
+
+    @property
+    def is_on_decisions(self) -> bool:
+        return self.code in (losses.COSTS, losses.F_SCORE)
 
     def take(self, chosen: NDArray[Any]) -> "TrainingLoss":
         return self._replace(rows=self.rows.take(chosen))

@@ -8,9 +8,8 @@ from gradless.model import Quantities
 from gradless.search.space import Vector
 
 ROBUST_LOSSES = ("absolute", "quantile")
-FARTHEST = (
-    1000.0  # a scaled target beyond this pulls on those losses no harder, and would cost float32's digits
-)
+# A scaled target beyond this pulls on those losses no harder, and would cost float32's digits.
+FARTHEST = 1000.0
 
 _TYPICAL_DISTANCES = 10  # from the median: a target farther out counts as this far, in a robust scale
 _MARGIN = 0.5  # of the targets' range
@@ -40,7 +39,7 @@ def bounded(head: Quantities, target: np.ndarray) -> Quantities:
         return dataclasses.replace(head, low=low, high=most + margin)
 
 
-def widened(head: Quantities, target: np.ndarray) -> Quantities:
+def with_bounds_for(head: Quantities, target: np.ndarray) -> Quantities:
     """With bounds that take in further targets too."""
     further = bounded(head, target)
     return dataclasses.replace(

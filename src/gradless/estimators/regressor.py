@@ -44,7 +44,7 @@ class GradlessRegressor(RegressorMixin, GradlessEstimator):
         Makes the fit repeatable.
     """
 
-    _loss_names = _smooth_losses = ("squared", "rms", "absolute", "quantile", "poisson")
+    _loss_names = ("squared", "rms", "absolute", "quantile", "poisson")
 
     def __init__(
         self,
@@ -123,7 +123,7 @@ class GradlessRegressor(RegressorMixin, GradlessEstimator):
                 'warm_start cannot change to or from loss="poisson", whose outputs are logarithms.'
             )
         else:
-            self._take_head(quantities.widened(self._head, target[weights > 0]))
+            self._take_head(quantities.with_bounds_for(self._head, target[weights > 0]))
         return target, weights
 
     def _training_losses(

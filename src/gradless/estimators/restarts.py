@@ -49,7 +49,8 @@ def best_of_restarts(plan: Plan, seed: int, threads: int, monitor: Monitor) -> T
     if not results:
         assert monitor.error is not None
         raise monitor.error
-    best = min((results[index] for index in sorted(results)), key=_rank)
+    alpha = float(np.median([result.alpha for result in results.values()]))
+    best = min((results[index] for index in sorted(results)), key=lambda result: _rank(result, alpha))
     return best._replace(
         evaluations=sum(result.evaluations for result in results.values()),
         iterations=sum(result.iterations for result in results.values()),
@@ -72,6 +73,11 @@ def _run(plan: Plan, trainer: Trainer, monitor: Monitor) -> TrainedNetwork | Non
     return None
 
 
-def _rank(trained: TrainedNetwork) -> float:
-    loss = trained.loss if trained.curves is None else min(trained.curves.validation_loss, default=np.inf)
+def _rank(trained: TrainedNetwork, alpha: float) -> float:
+    """Restarts may each have chosen a penalty, so they are compared under one `alpha`."""
+    loss = trained.loss
+    if trained.curves is not None:
+        loss = min(trained.curves.validation_loss, default=np.inf)
+    elif trained.penalty:
+        loss += trained.penalty * (alpha / trained.alpha - 1)
     return np.inf if np.isnan(loss) else loss

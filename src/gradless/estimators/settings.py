@@ -88,23 +88,19 @@ def hidden_sizes(model: Any, is_warm: bool) -> tuple[int, ...] | None:
 
 def effort_of(model: Any, method: Method, hidden: tuple[int, ...] | None, is_warm: bool) -> str:
     """The plan that the settings call for. The table or a budget may yet make "standard" into "quick"."""
-    is_usual = (
-        isinstance(method, Coordinate) and not model.early_stopping and model.output_layer == "searched"
-    )
-    if (
-        is_warm
-        or model.effort == "plain"
-        or model.weight_bounds is not None
-        or not (model.effort or is_usual)
-    ):
+    is_searched = model.output_layer == "searched"
+    is_usual = isinstance(method, Coordinate) and is_searched and not model.early_stopping
+    if is_warm or model.effort == "plain" or model.weight_bounds is not None:
         return "plain"
-    has_plateaus = model.weight_levels or model.activation == "step" or model.loss not in model._smooth_losses
+    if not is_usual:
+        return "quick" if model.effort else "plain"
+    has_plateaus = model.weight_levels or model.activation == "step" or callable(model.loss)
     has_choices = model.alpha == "auto" or hidden is None
-    if has_plateaus or find_device(model.device) or model.n_restarts > 1 or not (is_usual and has_choices):
+    if has_plateaus or find_device(model.device) or model.n_restarts > 1 or not has_choices:
         return "quick"
-    return (
-        "quick" if model.effort == "quick" and hidden != () else "standard"
-    )  # a linear model is quick anyway
+    if hidden == ():  # a linear model is quick anyway
+        return "standard"
+    return model.effort or "standard"
 
 
 def detail_of(model: Any, effort: str, hidden: tuple[int, ...] | None) -> Detail:

@@ -62,6 +62,12 @@ class FitSpec:
         return self.smooth is self.loss and not self.weight_levels and self.activation != "step"
 
     @property
+    def decides_by_probabilities(self) -> bool:
+        """Whether a loss on decisions can be met from the log loss's fit, with no search of its own."""
+        is_searched = self.activation == "step" or self.validator is not None or self.solves_output_layer
+        return self.loss.is_on_decisions and not is_searched
+
+    @property
     def needs_smooth_start(self) -> bool:
         """Where there are plateaus. A warm start has had one, unless it is stranded on a constant."""
         return self.warm_start is None or self.warm_start.is_constant
@@ -73,6 +79,7 @@ class TrainedNetwork(NamedTuple):
     network: Network
     weights: Vector
     loss: float
+    penalty: float  # which the loss includes
     alpha: float
     stop: Stop
     evaluations: int

@@ -5,6 +5,7 @@ from collections.abc import Generator, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gradless.estimators.constants import Constant, best_constant
 from gradless.estimators.objectives import TrainingLoss, UserLoss, UserObjective
@@ -15,7 +16,7 @@ from gradless.network import Network
 from gradless.search import Budget, ChainedMethod, Limits, Method, Observer, Space, Stage, StageResult, Stop
 from gradless.search.driver import HISTORY
 from gradless.search.limits import UNLIMITED
-from gradless.search.objective import BatchFunction
+from gradless.search.objective import BatchFunction, Objective
 from gradless.search.space import Vector
 
 T = TypeVar("T")
@@ -37,6 +38,12 @@ class Checkpoint(NamedTuple):
     seconds: float
     iterations: int
     weights: Vector
+
+
+def best_so_far(history: NDArray[Any], final: float) -> NDArray[Any]:
+    """Make the losses fall, in place, and no lower than the `final` one."""
+    history["loss"] = np.fmax(np.fmin.accumulate(history["loss"]), final)
+    return history
 
 
 class Trainer:
@@ -92,48 +99,75 @@ class Trainer:
         budget = self.budget
         constant = yield from self._best_constant(network, loss)
         stage, validation = self._stage(network, loss, space, share, Limits(target=budget.limits.target))
-        objective, past = stage.objective, np.empty(0, HISTORY)
-        assert objective is not None
-        if earlier and budget.evaluations_left > len(earlier) and not (budget.halt or budget.limits.max_time):
-            entries = [(*each[:2], objective.measure(each.weights)[1], each.iterations) for each in earlier]
-            past = np.array(entries, HISTORY)
-            budget.evaluations += len(earlier)
+        assert stage.objective is not None
+        past = self._measured(earlier, stage.objective)
+        if len(past):
             space = space._replace(start=earlier[int(past["loss"].argmin())].weights)
-        is_cheap = not isinstance(objective, UserObjective)
+        is_cheap = not isinstance(stage.objective, UserObjective)
         is_required = budget.evaluations_left > 0 and (is_cheap or not budget.is_out_of_time)
         result = yield stage._replace(space=space, is_required=is_required)
 
-        weights, value = np.append(result.point, np.zeros(network.n_weights - space.size)), result.value
         if validation and validation.best:
             weights, value = validation.best
-        elif np.isfinite(value):
-            weights, value = objective.measure(
-                result.point
-            )  # in full, free of the rounding that moves gather
-        unpenalised = value - loss.penalty(network, weights)
-        is_interrupted = budget.halt == Stop.INTERRUPTED
-        if validation and np.isfinite(value) and (is_cheap or not (is_interrupted or budget.is_out_of_time)):
-            unpenalised = loss.for_scoring().objective(network).measure(weights)[1]  # held-out rows too
-        low, high = self.spec.weight_bounds or (-np.inf, np.inf)
-        is_worse = (
-            unpenalised > constant.loss and low <= constant.outputs.min() <= constant.outputs.max() <= high
-        )
-        if is_worse and is_interrupted and np.isinf(value):
-            value = np.nan  # the user's loss raised before it had seen the network, whose training is kept
-        elif is_worse:
-            weights = constant.in_network(network, weights)
-            value = constant.loss + loss.penalty(network, weights)
+        elif np.isfinite(result.value):  # measured in full, free of the rounding that moves gather
+            weights, value = stage.objective.measure(result.point)
+        else:
+            weights, value = np.append(result.point, np.zeros(network.n_weights - space.size)), result.value
+        weights, value = self._no_worse_than(constant, network, loss, weights, value)
+        if budget.limits.target is not None and value <= budget.limits.target:
+            budget.end(Stop.TARGET)
+        if budget.is_out_of_time:
+            budget.end(Stop.MAX_TIME)
 
-        history = np.concatenate([past, result.history[:-1], np.empty(1, HISTORY)])
         lowest = min(result.value, value) if validation else value
-        history[-1] = budget.evaluations, budget.seconds, lowest, budget.iterations
-        history["loss"] = np.fmax(np.fmin.accumulate(history["loss"]), lowest)
-        stop = budget.halt or (Stop.MAX_TIME if budget.is_out_of_time else result.stop)
-        counts, curves = (budget.evaluations, budget.iterations), validation.curves if validation else None
-        return TrainedNetwork(network, weights, value, loss.alpha, stop, *counts, history, curves)
+        last = np.array([(budget.evaluations, budget.seconds, lowest, budget.iterations)], HISTORY)
+        return TrainedNetwork(
+            network=network,
+            weights=weights,
+            loss=value,
+            penalty=loss.penalty(network, weights),
+            alpha=loss.alpha,
+            stop=budget.halt or result.stop,
+            evaluations=budget.evaluations,
+            iterations=budget.iterations,
+            history=best_so_far(np.concatenate([past, result.history[:-1], last]), lowest),
+            curves=validation.curves if validation else None,
+        )
 
     def checkpoint(self, weights: Vector) -> Checkpoint:
         return Checkpoint(self.budget.evaluations, self.budget.seconds, self.budget.iterations, weights)
+
+    def _measured(self, points: Sequence[Checkpoint], objective: Objective) -> NDArray[Any]:
+        """Their entries in the history, or none if the budget cannot spare the evaluations."""
+        budget = self.budget
+        if budget.halt or budget.limits.max_time or budget.evaluations_left <= len(points):
+            return np.empty(0, HISTORY)
+        budget.evaluations += len(points)
+        entries = [
+            (at.evaluations, at.seconds, objective.measure(at.weights)[1], at.iterations) for at in points
+        ]
+        return np.array(entries, HISTORY)
+
+    def _no_worse_than(
+        self, constant: Constant, network: Network, loss: TrainingLoss, weights: Vector, value: float
+    ) -> tuple[Vector, float]:
+        """The weights and their value, or the constant's if its loss on all the rows is lower."""
+        is_interrupted = self.budget.halt == Stop.INTERRUPTED
+        may_evaluate = not isinstance(loss.formula, UserLoss) or not (
+            is_interrupted or self.budget.is_out_of_time
+        )
+        if self.spec.validator and np.isfinite(value) and may_evaluate:
+            unpenalised = loss.for_scoring().objective(network).measure(weights)[1]  # held-out rows too
+        else:
+            unpenalised = value - loss.penalty(network, weights)
+        low, high = self.spec.weight_bounds or (-np.inf, np.inf)
+        is_in_bounds = low <= constant.outputs.min() <= constant.outputs.max() <= high
+        if not (is_in_bounds and unpenalised > constant.loss):
+            return weights, value
+        if is_interrupted and np.isinf(value):
+            return weights, np.nan  # the user's loss raised before it saw the network, whose training is kept
+        weights = constant.in_network(network, weights)
+        return weights, constant.loss + loss.penalty(network, weights)
 
     def _stage(
         self,

@@ -1,7 +1,8 @@
-"""Several networks as one, and a network made wider."""
+"""Rearranging networks: several as one, one made wider, and its units balanced."""
 
+import itertools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,9 +64,28 @@ def without_dead_units(wide: Weighted) -> Weighted:
     return Weighted.of([hidden[is_kept], np.c_[last[:, :-1][:, is_kept], biases]], "relu")
 
 
-def widened(narrow: Weighted, wide: Weighted) -> Weighted:
+def with_more_units(narrow: Weighted, wide: Weighted) -> Weighted:
     """A network of one hidden layer, followed by the further units of a `wide` random start."""
     (hidden, last), (more_hidden, more_last) = narrow.layers, wide.layers
     count = len(hidden)
     last = np.c_[last[:, :-1], _NEW_UNITS_WEIGHT * more_last[:, count:-1], last[:, -1]]
     return Weighted(wide.network, np.append(np.vstack([hidden, more_hidden[count:]]), last))
+
+
+def balanced(network: Network, weights: Vector, input_shares: Any = 1.0) -> Vector:
+    """Give each ReLU unit's incoming and outgoing weights the same norm, as the penalty weighs them.
+
+    The outputs stay the same and the penalty falls, along a valley that single moves follow very slowly.
+    """
+    if network.activation != "relu":
+        return weights
+    weights = weights.copy()
+    layers = network.neurons(weights)
+    for incoming, outgoing in itertools.pairwise(layers):
+        shares = input_shares if incoming is layers[0] else 1.0
+        sizes_in = np.sqrt((shares * np.square(incoming[:, :-1])).sum(axis=1))
+        sizes_out = np.linalg.norm(outgoing[:, :-1], axis=0)
+        factors = np.sqrt((sizes_out + 1e-3) / (sizes_in + 1e-3))
+        incoming *= factors[:, None]
+        outgoing[:, :-1] /= factors
+    return weights

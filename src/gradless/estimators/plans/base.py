@@ -14,6 +14,7 @@ from gradless.search import Limits, Space
 from gradless.search.space import Vector
 
 WEIGHT_LIMIT = 1e4
+LATER_SCALE = 0.3  # of the first steps, once the weights are roughly right
 MAX_CACHE_BYTES = 16 * 2**30
 
 
@@ -71,6 +72,13 @@ class Plan(ABC):
 
     def random_weights(self, seed: np.random.SeedSequence) -> Vector:
         return np.random.default_rng(seed).uniform(-self.reach, self.reach)
+
+    def gentle_start(self, network: Network, rng: np.random.Generator) -> Vector:
+        """Random weights for short searches, which could not undo large ones in the first layer."""
+        weights = rng.uniform(-1, 1, network.n_weights) * (self.spec.init_range or network.initial_range())
+        if self.spec.init_range is None:
+            network.neurons(weights)[0][:, :-1] /= 2
+        return weights
 
     def limits_of(self, network: Network) -> Vector:
         """How large each weight may be. No unit sees both a date's trend and its season.

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gradless.estimators.objectives import TrainingLoss
+from gradless.estimators.plans.averaging import balanced
 from gradless.estimators.plans.base import Plan
 from gradless.estimators.trainer import StagesThen, Trainer
 from gradless.model.layers import best_step
@@ -25,6 +26,7 @@ def move_onto_grid(
     steps = plan.spec.warm_start.steps if plan.spec.warm_start else None
     shares: tuple[float, ...] = ()
     if steps is None or (_rounded(weights, _grid(network, steps), top) != weights).any():
+        weights = balanced(network, weights)  # or one step could not suit all of a layer's units
         steps, shares = _best_steps(network, weights, top), _PINNED_SHARES
     grid = _grid(network, steps)
     on_grid = np.flatnonzero(grid)

@@ -10,8 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from gradless.estimators import defaults
-from gradless.estimators.constants import best_constant
 from gradless.estimators.objectives import TrainingLoss, UserLoss
+from gradless.estimators.plans import caution
+from gradless.estimators.plans.averaging import Weighted
 from gradless.estimators.plans.generations import DIFFERENCE, Generations
 from gradless.estimators.plans.quick import QuickPlan, Refined
 from gradless.estimators.spec import FitSpec
@@ -25,8 +26,8 @@ from gradless.search.space import Vector
 
 _LEAST_SIZE = 5 * 10**5  # rows, times inputs, times one more than the outputs
 _PILOT = 0.25  # of the generations, on all but some held-out rows
+_SECOND_PILOT, _WEAK = 0.5, 0.5  # a signal that seems so weak may only be hard to find, and gets longer
 _PINNING = 0.2  # of as many again, for each of the four rounds that pin weights to a grid
-_HELD_OUT, _MOST_HELD_OUT = 0.15, 2000
 _LONGEST = 10  # times its usual length, that a budget stretches a stage
 _LAST_WORK = 3 * 10**9  # rows times outputs, of all the single moves on a loss or a network with plateaus
 _MEASUREMENTS = 12  # evaluations that are kept back for whole points
@@ -55,7 +56,7 @@ class EvolvingPlan(QuickPlan):
         lengths = [_PILOT, 1 - _PILOT, *[_PINNING] * (4 if self.spec.weight_levels else 0)]
         each, usual = self.generations.evaluations_each, self.generations.usual
         stages = sum(math.floor(length * usual) * each + 1 for length in lengths)
-        return stages + 1 + self._last_evals + _MEASUREMENTS  # the 1 is the held-out rows' loss
+        return stages + 2 * len(caution.TRUSTS) + 1 + self._last_evals + _MEASUREMENTS
 
     @cached_property
     def _last_evals(self) -> int:
@@ -75,13 +76,13 @@ class EvolvingPlan(QuickPlan):
             share = 0.6
         elif not self._last_evals:
             share = 1.0
-        weights, alpha = yield from self._pilot(trainer, network, loss, share * _PILOT)
+        weights, alpha, spent = yield from self._pilot(trainer, network, loss, share)
         checkpoints, loss = [trainer.checkpoint(weights)], loss._replace(alpha=alpha)
         whole = loss._replace(rows=spec.smooth.rows)
         if spec.is_smooth:
             weights = yield from self._spend_surplus(trainer, loss, whole, weights)
-        share = share * (1 - _PILOT) / (1 - share * _PILOT)
-        weights = yield from self._evolve(trainer, network, loss, self.space(weights), 1 - _PILOT, share)
+        share = share * (1 - spent) / (1 - share * spent)
+        weights = yield from self._evolve(trainer, network, loss, self.space(weights), 1 - spent, share)
         return Refined([*checkpoints, trainer.checkpoint(weights)], whole, last_share=0.0)
 
     def improve(
@@ -97,24 +98,28 @@ class EvolvingPlan(QuickPlan):
 
     def _pilot(
         self, trainer: Trainer, network: Network, loss: TrainingLoss, share: float
-    ) -> StagesThen[tuple[Vector, float]]:
-        """The more loss that noise or overfitting leaves on held-out rows, the larger the next penalty."""
+    ) -> StagesThen[tuple[Vector, float, float]]:
+        """Returns the weights, the penalty for the rest, and the share of the generations that it took.
+
+        The more loss that noise or overfitting leaves on held-out rows, the larger the penalty.
+        """
         spec, budget, row_weights = self.spec, trainer.budget, loss.rows.weights.copy()
-        rng = np.random.default_rng(budget.seed.spawn(1)[0])
-        chosen = rng.choice(spec.n_rows, min(int(_HELD_OUT * spec.n_rows), _MOST_HELD_OUT), replace=False)
-        row_weights[chosen] = 0
-        training = loss._replace(rows=loss.rows._replace(weights=row_weights), alpha=self._alpha(loss, None))
-        space = self.space(self._first_weights(budget.seed, network))
-        weights = yield from self._evolve(trainer, network, training, space, _PILOT, share)
-        if not spec.is_alpha_free or spec.n_restarts > 1 or not len(chosen) or budget.halt:
-            return weights, training.alpha
-        held_out = loss.take(chosen).for_scoring()
-        value, constant = (
-            held_out.objective(network).measure(weights)[1],
-            best_constant(held_out, spec.n_outputs),
-        )
-        budget.evaluations += 1
-        return weights, loss.alpha * min(max(14 * value / (constant.loss or 1), 0.5), 12)
+        held = caution.held_out_rows(spec, np.random.default_rng(budget.seed.spawn(1)[0]))
+        row_weights[held] = 0
+        known = loss._replace(rows=loss.rows._replace(weights=row_weights))
+        weights, alpha, spent = self._first_weights(budget.seed, network), self._alpha(loss, None), 0.0
+        for length in _PILOT, _SECOND_PILOT:
+            space, portion = self.space(weights), share * length / (1 - share * spent)
+            training = known._replace(alpha=alpha)
+            weights = yield from self._evolve(trainer, network, training, space, length, portion)
+            spent += length
+            if not len(held) or budget.halt:
+                return weights, alpha, spent
+            verdict = caution.judge(spec, budget, Weighted(network, weights), loss, held)
+            alpha = loss.alpha * min(max(14 * verdict.share_left, 0.5), 12)
+            if verdict.weakness < _WEAK:
+                return weights, alpha, spent
+        return verdict.weights, verdict.raised(alpha), spent
 
     def _spend_surplus(
         self, trainer: Trainer, loss: TrainingLoss, whole: TrainingLoss, weights: Vector
@@ -145,15 +150,13 @@ class EvolvingPlan(QuickPlan):
         """Run `length` of the usual generations, or what a `share` of the user's budget buys."""
         generations, budget = self.generations, trainer.budget
         count: float = math.floor(length * generations.usual)
-        if (
-            self.spec.limits.has_budget
-        ):  # the step falls to zero over the evaluations, so they must fit a time
+        if self.spec.limits.has_budget:
+            # The step falls to zero over the evaluations, so they must fit a time.
             count = max(min(_LONGEST * count, share * generations.left_in(budget)), 1)
+        else:
+            share = 1.0
         evals = min(int(count * generations.evaluations_each) + 1, budget.evaluations_left - _MEASUREMENTS)
-        limits, share = (
-            Limits(max(evals, 1), stall_evals=UNLIMITED),
-            share if self.spec.limits.has_budget else 1.0,
-        )
+        limits = Limits(max(evals, 1), stall_evals=UNLIMITED)
         space, size = space._replace(min_step=np.full(space.size, DIFFERENCE)), generations.sample_size
         # Each stage's step falls to zero, and after a vast budget's many stages it also starts smaller.
         method = generations.method(boldness=1 / (1 + budget.iterations // (_LONGEST * generations.usual)))

@@ -1,17 +1,18 @@
 """Choices that are made on rows which a network has not seen: its penalty, and how far to trust it."""
 
-import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from gradless.data.folds import Split
+from gradless.estimators.constants import best_constant
 from gradless.estimators.objectives import TrainingLoss
 from gradless.estimators.plans import copies
 from gradless.estimators.plans.averaging import Weighted
-from gradless.estimators.trainer import StagesThen, Trainer
+from gradless.estimators.trainer import StagesThen
 from gradless.network import Network
+from gradless.search import Budget
 from gradless.search.space import Vector
 
 FOLDS = 5
@@ -54,16 +55,38 @@ def splits(
     return [Split(np.sort(rows[folds != fold]), np.sort(rows[folds == fold])) for fold in range(count)]
 
 
+class HeldOut:
+    """One loss, on some sets of rows that each have a network which has not seen them."""
+
+    def __init__(self, budget: Budget, loss: TrainingLoss, sets: Sequence[np.ndarray]) -> None:
+        self._budget = budget
+        self._inputs = [loss.rows.inputs[rows] for rows in sets]
+        held = loss.take(np.concatenate(sets)).for_scoring()
+        weights = np.minimum(held.rows.weights, _MOST_SAY * held.rows.weights.sum())
+        self.loss = held._replace(rows=held.rows._replace(weights=weights))
+
+    def outputs(self, members: Sequence[Weighted]) -> np.ndarray:
+        pairs = zip(members, self._inputs, strict=True)
+        return np.vstack([network.forward(weights, inputs) for (network, weights), inputs in pairs])
+
+    def losses(self, parts: Sequence[np.ndarray], shares: np.ndarray, constant: Vector | float) -> Vector:
+        """The loss of each mixture of outputs, as a linear network with those as its inputs."""
+        count = parts[0].shape[1]
+        points = [
+            np.c_[np.kron(row, np.eye(count)), np.broadcast_to((1 - row.sum()) * constant, count)].ravel()
+            for row in shares
+        ]
+        mixed = self.loss._replace(rows=self.loss.rows._replace(inputs=np.hstack(parts)))
+        self._budget.evaluations += len(points)
+        return np.asarray(mixed.objective(Network((len(parts) * count, count)))(np.array(points)))
+
+
 class CrossValidation:
     """One loss, on the training rows and the held-out rows of some folds."""
 
-    def __init__(self, trainer: Trainer, loss: TrainingLoss, folds: Sequence[Split]) -> None:
-        self._trainer = trainer
+    def __init__(self, budget: Budget, loss: TrainingLoss, folds: Sequence[Split]) -> None:
+        self._budget, self._held = budget, HeldOut(budget, loss, [fold.test for fold in folds])
         self.training = [loss.take(fold.train) for fold in folds]
-        self._held_inputs = [loss.rows.inputs[fold.test] for fold in folds]
-        held = loss.take(np.concatenate([fold.test for fold in folds])).for_scoring()
-        weights = np.minimum(held.rows.weights, _MOST_SAY * held.rows.weights.sum())
-        self._held = held._replace(rows=held.rows._replace(weights=weights))
 
     def best_penalty(
         self, members: list[Weighted], alphas: Iterable[float], improve: Improve
@@ -80,42 +103,30 @@ class CrossValidation:
             trial = self.trial(members, alpha)
             if best is None or trial.loss < best.loss:
                 best = trial
-            if (best is not trial and step > 1) or self._trainer.budget.halt:
+            if (best is not trial and step > 1) or self._budget.halt:
                 break
         assert best is not None
         return best
 
     def trial(self, members: list[Weighted], alpha: float) -> Trial:
-        pairs = zip(members, self._held_inputs, strict=True)
-        outputs = np.vstack([network.forward(weights, inputs) for (network, weights), inputs in pairs])
-        return Trial(members, alpha, outputs, self._losses([outputs], np.ones((1, 1)), 0.0)[0])
+        outputs = self._held.outputs(members)
+        return Trial(members, alpha, outputs, self._held.losses([outputs], np.ones((1, 1)), 0.0)[0])
 
-    def best_shares(self, networks: Trial, linear: Trial | None, constant: Vector) -> Vector:
-        """The shares of the networks and of the linear model in the prediction. The constant has the rest."""
-        if linear is None:
-            parts, usual, candidates = [networks.outputs], np.ones(1), np.array(_SIZES)[:, None]
-        else:
-            parts, usual = (
-                [networks.outputs, linear.outputs],
-                np.array([1 - _USUAL_LINEAR_SHARE, _USUAL_LINEAR_SHARE]),
-            )
-            candidates = np.array(
-                [
-                    (size * (1 - share), size * share)
-                    for size, share in itertools.product(_SIZES, _LINEAR_SHARES)
-                ]
-            )
-        values = self._losses(parts, candidates, constant)
-        doubts = _DOUBT * np.square(candidates - usual).sum(axis=1) / len(networks.outputs)
+    def best_shares(self, trials: Sequence[Trial], constant: Vector) -> Vector:
+        """The shares in the prediction of the networks and of any linear model. The constant has the rest."""
+        usual, candidates = np.ones(1), np.array(_SIZES)[:, None]
+        if len(trials) > 1:
+            usual = np.array([1 - _USUAL_LINEAR_SHARE, _USUAL_LINEAR_SHARE])
+            candidates = np.kron(candidates, np.c_[1 - _LINEAR_SHARES, _LINEAR_SHARES])
+        values = self._held.losses([trial.outputs for trial in trials], candidates, constant)
+        doubts = _DOUBT * np.square(candidates - usual).sum(axis=1) / len(trials[0].outputs)
         return candidates[np.argmin(values * (1 + doubts))]
 
-    def _losses(self, parts: Sequence[np.ndarray], shares: np.ndarray, constant: Vector | float) -> Vector:
-        """The held-out loss of each mixture of outputs, as a linear network with those as its inputs."""
-        count = parts[0].shape[1]
-        points = [
-            np.c_[np.kron(row, np.eye(count)), np.broadcast_to((1 - row.sum()) * constant, count)].ravel()
-            for row in shares
-        ]
-        mixed = self._held._replace(rows=self._held.rows._replace(inputs=np.hstack(parts)))
-        self._trainer.budget.evaluations += len(points)
-        return np.asarray(mixed.objective(Network((len(parts) * count, count)))(np.array(points)))
+    def best_offset(self, trials: Sequence[Trial], shares: Vector, constant: Vector) -> Vector:
+        """What the held-out rows would add to that prediction."""
+        outputs = constant + sum(
+            share * (trial.outputs - constant) for trial, share in zip(trials, shares, strict=True)
+        )
+        loss = self._held.loss
+        residuals = loss._replace(rows=loss.rows._replace(targets=loss.rows.targets - outputs))
+        return best_constant(residuals, len(constant)).outputs

@@ -4,11 +4,11 @@ import numpy as np
 
 from gradless.estimators.objectives import TrainingLoss
 from gradless.estimators.plans import generations
-from gradless.estimators.plans.averaging import Weighted
-from gradless.estimators.plans.base import Plan, weight_space
-from gradless.estimators.plans.quick import LATER_SCALE, balanced
+from gradless.estimators.plans.averaging import Weighted, balanced
+from gradless.estimators.plans.base import LATER_SCALE, Plan, weight_space
 from gradless.estimators.plans.schedule import Schedule
 from gradless.estimators.trainer import StagesThen, Trainer
+from gradless.network import Network
 from gradless.search import Limits, Space, Stop
 from gradless.search.limits import UNLIMITED
 
@@ -33,27 +33,30 @@ class Searches:
         if self._budget.halt:
             return member
         if not self._schedule.evolves(network.layer_sizes):
-            # The user's stall limit speaks of a network's loss on all the rows.
-            is_final = n_rows == self._schedule.n_rows and len(network.layers) == len(
-                self._plan.network.layers
-            )
+            if self._is_final(network, n_rows):
+                limits = Limits(evals)
             space = self._space(member, 1.0 if is_first else LATER_SCALE)
-            return (yield from self._moved(member, loss, space, 1.0, Limits(evals) if is_final else limits))
+            return (yield from self._moved(member, loss, space, 1.0, limits))
         space = self._space(member, 1.0 if is_first else _LATER_RATE)
         network.neurons(space.scale)[0][:, :-1] /= np.sqrt(np.maximum(loss.input_shares, 1))
         space.min_step[:] = generations.DIFFERENCE
         size, method = generations.sample_size(n_rows), generations.along_axes(network, boldness=1.0)
         weights = yield from self._trainer.prepare_on_samples(network, loss, size, space, 1.0, limits, method)
-        return Weighted(
-            network, balanced(network, np.clip(weights, space.lower, space.upper), loss.input_shares)
-        )
+        weights = np.clip(weights, space.lower, space.upper)
+        return Weighted(network, balanced(network, weights, loss.input_shares))
 
     def prolonged(self, member: Weighted, loss: TrainingLoss, share: float) -> StagesThen[Weighted]:
         """Spend a share of what is left of the user's budget, but for the one evaluation that ends a fit."""
         given, evals = self._plan.spec.limits, self._budget.evaluations_left - 1
         if given.target is not None or given.stall_evals:
             evals = min(evals, _LONGEST * member.network.n_weights)
-        return (yield from self._moved(member, loss, self._space(member, LATER_SCALE), share, Limits(evals)))
+        limits = Limits(evals, stall_evals=None if self._plan.spec.is_smooth else UNLIMITED)
+        return (yield from self._moved(member, loss, self._space(member, LATER_SCALE), share, limits))
+
+    def _is_final(self, network: Network, n_rows: int) -> bool:
+        """The user's stall limit speaks of the loss that was asked for, of a network, on all the rows."""
+        is_network = len(network.layers) == len(self._plan.network.layers)
+        return self._plan.spec.is_smooth and is_network and n_rows == self._schedule.n_rows
 
     def _moved(
         self, member: Weighted, loss: TrainingLoss, space: Space, share: float, limits: Limits

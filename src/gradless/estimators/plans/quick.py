@@ -1,15 +1,16 @@
 """`effort="quick"`: short searches on growing samples of the rows, with the network tidied in between."""
 
-import itertools
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from gradless.estimators import defaults
 from gradless.estimators.constants import best_constant
 from gradless.estimators.objectives import TrainingLoss
-from gradless.estimators.plans.base import Plan
+from gradless.estimators.plans import caution, decisions
+from gradless.estimators.plans.averaging import Weighted, balanced
+from gradless.estimators.plans.base import LATER_SCALE, Plan
 from gradless.estimators.plans.plateaus import finish_from_smooth, smoothed
 from gradless.estimators.plans.sampling import sample
 from gradless.estimators.spec import TrainedNetwork
@@ -20,10 +21,9 @@ from gradless.search import Limits, Stop
 from gradless.search.limits import UNLIMITED
 from gradless.search.space import Vector
 
-LATER_SCALE = 0.3  # of the first steps, once the weights are roughly right
 _CACHE_BYTES = 2**27  # bounds the largest sample, so that memory does not grow with the table
 _LEAST_STAGES = 4  # on samples, unless the budget is short
-_DECISION_SHARE = 0.1  # of the budget left: a long search on counts of rows only overfits them
+_SMOOTH_SHARE = 0.4  # of the budget, where plateaus follow
 _ROWS_TO_CENTRE = 256
 
 
@@ -50,11 +50,10 @@ class QuickPlan(Plan):
     def default_evals(self) -> int:
         spec = self.spec
         # A narrow network needs more sweeps, and can afford them.
-        narrowness = np.clip(
-            defaults.wide_hidden_sizes(spec.n_samples)[0] / self.network.layer_sizes[1], 1, 8
-        )
+        usual_width = defaults.wide_hidden_sizes(spec.n_samples)[0]
+        narrowness = np.clip(usual_width / self.network.layer_sizes[1], 1, 8)
         each = defaults.evals_per_weight(spec.n_samples, spec.n_inputs, spec.is_regression) * narrowness
-        return int(each * self.n_variables * (1 if spec.is_smooth else 2.5) * self._slowness)
+        return int(each * self.n_variables / (1 if spec.is_smooth else _SMOOTH_SHARE) * self._slowness)
 
     def stages(self, trainer: Trainer) -> StagesThen[TrainedNetwork]:
         spec, spends_all = self.spec, self.spec.limits.has_budget
@@ -65,12 +64,15 @@ class QuickPlan(Plan):
             earlier = checkpoints if len(checkpoints) > 1 else ()
             return (yield from trainer.finish(self.network, loss, space, share, earlier))
         network, smooth = smoothed(self)
-        share, last_share = 0.4, 1.0
-        if spec.loss.bias_shift is not None and network is self.network and not spec.weight_levels:
-            share, last_share = (0.8, 1.0) if spends_all else (0.4, _DECISION_SHARE)
-        checkpoints, smooth, _ = yield from self.refine(trainer, network, smooth, share)
+        if spec.decides_by_probabilities and not spec.weight_levels:
+            share = 0.8 if spends_all else _SMOOTH_SHARE
+            checkpoints, smooth, _ = yield from self.refine(trainer, network, smooth, share)
+            weights = yield from decisions.decide(trainer, network, self.space(checkpoints[-1].weights))
+            trained = yield from trainer.finish(network, spec.loss, self.space(weights), float(spends_all))
+            return trained._replace(alpha=smooth.alpha)
+        checkpoints, smooth, _ = yield from self.refine(trainer, network, smooth, _SMOOTH_SHARE)
         space, limits = self.space(checkpoints[-1].weights), self._early_limits()
-        return (yield from finish_from_smooth(self, trainer, network, smooth, space, limits, last_share))
+        return (yield from finish_from_smooth(self, trainer, network, smooth, space, limits))
 
     def refine(
         self, trainer: Trainer, network: Network, loss: TrainingLoss, share: float
@@ -78,16 +80,19 @@ class QuickPlan(Plan):
         """Spend up to `share` of the budget on a smooth loss, from random weights."""
         spec, budget = self.spec, trainer.budget
         rng = np.random.default_rng(budget.seed.spawn(1)[0])
-        sizes = self._sample_sizes(network, share)
-        weights = self._first_weights(budget.seed, network)
-        alpha = self._alpha(loss, None) if sizes else loss.alpha  # a first guess needs stages to correct it
-        checkpoints, part = [trainer.checkpoint(weights)], loss
-        if not (sizes or spec.is_smooth):
-            part, space = loss._replace(alpha=alpha), self.space(weights)
-            prepared = yield from trainer.prepare(network, part, space, share, self._early_limits())
-            checkpoints.append(trainer.checkpoint(prepared.point))
+        sizes, weights = self._sample_sizes(network, share), self._first_weights(budget.seed, network)
+        checkpoints = [trainer.checkpoint(weights)]
+        if not sizes:  # nor a first guess at the penalty, which needs stages to correct it
+            if not spec.is_smooth:
+                limits = self._early_limits()
+                prepared = yield from trainer.prepare(network, loss, self.space(weights), share, limits)
+                checkpoints.append(trainer.checkpoint(prepared.point))
+            return Refined(checkpoints, loss, 1.0)
+        held = caution.held_out_rows(spec, rng) if len(sizes) > 1 else np.empty(0, np.intp)
+        known = loss.take(np.delete(np.arange(spec.n_rows), held)) if len(held) else loss
+        alpha, verdict = self._alpha(loss, None), None
         for stage, size in enumerate(sizes):
-            part = sample(loss._replace(alpha=alpha), size, rng, network, weights if stage else None)
+            part = sample(known._replace(alpha=alpha), size, rng, network, weights if stage else None)
             space = self.space(weights, scale=self.reach * (LATER_SCALE if stage else 1))
             limits = self._early_limits(is_final_loss=spec.is_smooth and part.rows is loss.rows)
             portion = share / (len(sizes) - share * stage)
@@ -96,29 +101,32 @@ class QuickPlan(Plan):
                 budget.end(stop)
             if np.isfinite(value) and not budget.halt:
                 alpha = self._alpha(loss, max(value - part.penalty(network, weights), 0))
+                # As late as leaves time to act on it, since a strong penalty would hide a signal for good.
+                if len(held) and stage == len(sizes) - 2:
+                    verdict = caution.judge(spec, budget, Weighted(network, weights), loss, held)
+                    known, weights = loss, verdict.weights
+                alpha = verdict.raised(alpha) if verdict else alpha
             weights = balanced(network, weights)
             checkpoints.append(trainer.checkpoint(weights))
             if budget.halt:
                 break
-        is_too_large = sizes and spec.n_rows > _largest_sample(network)
-        last_share = 0.0 if is_too_large else len(part.rows.weights) / spec.n_rows
+        last_share = 0.0 if spec.n_rows > _largest_sample(network) else len(part.rows.weights) / spec.n_rows
         return Refined(checkpoints, loss._replace(alpha=alpha), last_share)
 
     def _first_weights(self, seed: np.random.SeedSequence, network: Network) -> Vector:
-        spec, weights = self.spec, self.random_weights(seed)
+        spec = self.spec
         if spec.solves_output_layer:
-            return weights
-        layers = network.neurons(weights)
-        if spec.init_range is None:
-            layers[0][:, :-1] /= 2  # a short search cannot undo large random weights
+            return self.random_weights(seed)
+        weights = self.gentle_start(network, np.random.default_rng(seed))
         if spec.limits.has_budget:  # which may end before the search has reached the output biases
             outputs = network.forward(weights, spec.loss.rows.inputs[:: -(-spec.n_rows // _ROWS_TO_CENTRE)])
-            layers[-1][:, -1] += best_constant(spec.smooth, spec.n_outputs).outputs - outputs.mean(axis=0)
+            wanted = best_constant(spec.smooth, spec.n_outputs).outputs
+            network.neurons(weights)[-1][:, -1] += wanted - outputs.mean(axis=0)
         return weights
 
     def _alpha(self, loss: TrainingLoss, data_loss: float | None) -> float:
         spec = self.spec
-        if not spec.is_alpha_free or spec.n_restarts > 1:  # restarts are compared, so they share one penalty
+        if not spec.is_alpha_free:
             return loss.alpha
         return loss.alpha * defaults.alpha_factor(spec.is_regression, data_loss)
 
@@ -159,22 +167,3 @@ class QuickPlan(Plan):
 
 def _largest_sample(network: Network) -> int:
     return max(_CACHE_BYTES // (8 * network.n_neurons), 4096)
-
-
-def balanced(network: Network, weights: Vector, input_shares: Any = 1.0) -> Vector:
-    """Give each ReLU unit's incoming and outgoing weights the same norm, as the penalty weighs them.
-
-    The outputs stay the same and the penalty falls, along a valley that single moves follow very slowly.
-    """
-    if network.activation != "relu":
-        return weights
-    weights = weights.copy()
-    layers = network.neurons(weights)
-    for incoming, outgoing in itertools.pairwise(layers):
-        shares = input_shares if incoming is layers[0] else 1.0
-        sizes_in = np.sqrt((shares * np.square(incoming[:, :-1])).sum(axis=1))
-        sizes_out = np.linalg.norm(outgoing[:, :-1], axis=0)
-        factors = np.sqrt((sizes_out + 1e-3) / (sizes_in + 1e-3))
-        incoming *= factors[:, None]
-        outgoing[:, :-1] /= factors
-    return weights

@@ -44,7 +44,7 @@ def _draw(loss: TrainingLoss, chances: Vector, rng: np.random.Generator) -> Trai
 
 def _doubt(loss: TrainingLoss, network: Network, weights: Vector) -> Vector | float:
     """The probability that the network gives to the wrong classes, if the loss has one."""
-    code = getattr(loss.formula, "code", None)
+    code = loss.code
     if code not in (losses.BINARY_LOG, losses.SOFTMAX_LOG) or loss.rows.targets.shape[1] > 1:
         return _HARD
     raw, targets = network.forward(weights, loss.rows.inputs), loss.rows.targets[:, 0]

@@ -15,6 +15,7 @@ from gradless.search import Limits
 Sizes = tuple[int, ...]
 
 MOST_FOLD_ROWS = 10_000
+MOST_ROWS_BY_HEART = 32
 
 # The lengths of stages, in evaluations for each weight if they make single moves.
 FIRST, STEP, REFIT, LINEAR_STEP = 12, 6, 8, 16
@@ -28,7 +29,6 @@ _WIDTH = 16
 _GENERATIONS = 0.5  # times the root of the rows, in place of each of those evaluations
 _LEAST_TO_EVOLVE = 4 * 10**5  # rows, times inputs, times one more than the outputs
 _MEMBER_ROWS = 100_000  # rows times networks, beyond which there are fewer networks
-_MOST_ROWS_BY_HEART = 32
 _MOST_ROWS, _MOST_CELLS, _MOST_SECONDS = 300_000, 3 * 10**7, 20.0
 
 
@@ -52,9 +52,8 @@ class Schedule:
     @property
     def curved_sizes(self) -> Sizes:
         """What they grow to, where a linear model is far behind them."""
-        return self._with_width(
-            max(defaults.wide_hidden_sizes(self.n_rows)[0] * 3 // 4, 2 * self.n_outputs + 16)
-        )
+        width = defaults.wide_hidden_sizes(self.n_rows)[0] * 3 // 4
+        return self._with_width(max(width, 2 * self.n_outputs + 16))
 
     @property
     def last_linear(self) -> int:
@@ -80,21 +79,17 @@ class Schedule:
     def suits(self, limits: Limits) -> bool:
         """Whether the table is of a size for this plan, and any budget is enough for it."""
         # Each fold needs two rows, and so does each class, or it is unknown whenever it is held out.
-        least_rows = min(2 * max(FOLDS, self.n_outputs), _MOST_ROWS_BY_HEART + 1)
+        least_rows = min(2 * max(FOLDS, self.n_outputs), MOST_ROWS_BY_HEART + 1)
         if limits.max_iter or not least_rows <= self.n_rows <= min(_MOST_ROWS, _MOST_CELLS / self.n_inputs):
             return False
         seconds = sum(count * self._seconds(*stage) for count, stage in self._stages())
-        return self.most_evals <= (limits.max_evals or math.inf) and seconds <= min(
-            limits.max_time or math.inf, _MOST_SECONDS
-        )
+        is_in_time = seconds <= min(limits.max_time or math.inf, _MOST_SECONDS)
+        return is_in_time and self.most_evals <= (limits.max_evals or math.inf)
 
     def _stages(self) -> list[tuple[int, tuple[int, Sizes, int]]]:
         """The most stages of each kind that there can be, and their length, network and rows."""
-        members, fold, linear = (
-            self.n_members,
-            min(self.n_rows, MOST_FOLD_ROWS),
-            (self.n_inputs, self.n_outputs),
-        )
+        members, fold = self.n_members, min(self.n_rows, MOST_FOLD_ROWS)
+        linear = self.n_inputs, self.n_outputs
         return [
             (members * len(FALLING), (LINEAR_STEP, linear, fold)),
             (1, (self.last_linear, linear, self.n_rows)),
@@ -106,11 +101,8 @@ class Schedule:
     def _seconds(self, length: int, sizes: Sizes, n_rows: int) -> float:
         evals = self.evals(length, sizes, n_rows)
         if self.evolves(sizes):
-            return (
-                evals
-                / _n_weights(sizes)
-                * generations.seconds_each(sizes, _n_weights(sizes), generations.sample_size(n_rows))
-            )
+            each = generations.seconds_each(sizes, _n_weights(sizes), generations.sample_size(n_rows))
+            return evals / _n_weights(sizes) * each
         # A move of a linear model changes one output.
         return evals * defaults.seconds_per_move(n_rows, self.n_outputs if len(sizes) > 2 else 1)
 
@@ -120,7 +112,7 @@ class Schedule:
 
 def is_truth_table(encoder: Encoder, X: Table) -> bool:
     """A few distinct rows of marks, with half or more of their combinations: to be learnt, not validated."""
-    if not 2 ** len(encoder.used) <= 2 * len(X) <= 2 * _MOST_ROWS_BY_HEART:
+    if not 2 ** len(encoder.used) <= 2 * len(X) <= 2 * MOST_ROWS_BY_HEART:
         return False
     inputs = encoder.transform(X)
     are_marks = ((inputs == inputs.min(axis=0)) | (inputs == inputs.max(axis=0))).all()

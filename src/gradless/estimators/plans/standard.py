@@ -8,17 +8,16 @@ import numpy as np
 
 from gradless.estimators.constants import best_constant
 from gradless.estimators.objectives import TrainingLoss
-from gradless.estimators.plans import averaging, held_out, relevance, schedule
-from gradless.estimators.plans.averaging import Weighted
-from gradless.estimators.plans.base import Plan, weight_space
+from gradless.estimators.plans import averaging, decisions, held_out, relevance, schedule
+from gradless.estimators.plans.averaging import Weighted, balanced
+from gradless.estimators.plans.base import LATER_SCALE, Plan, weight_space
 from gradless.estimators.plans.held_out import CrossValidation, Trial
 from gradless.estimators.plans.members import Searches
-from gradless.estimators.plans.quick import LATER_SCALE, balanced
 from gradless.estimators.plans.schedule import Schedule
 from gradless.estimators.spec import FitSpec, TrainedNetwork
-from gradless.estimators.trainer import StagesThen, Trainer
-from gradless.network import Loss, Network, losses
-from gradless.search import Stop
+from gradless.estimators.trainer import StagesThen, Trainer, best_so_far
+from gradless.network import Network, losses
+from gradless.search import Space, Stop
 from gradless.search.driver import HISTORY
 from gradless.search.space import Vector
 
@@ -26,6 +25,9 @@ _FIRST_PENALTY = 0.25  # of the usual one
 _PENALTY_FOR_NOISE = 2.0  # times the usual one and the share of the loss that is left: where the path starts
 _CURVED = 0.87  # networks whose held-out loss is below this share of the linear model's repay more work
 _CURVED_PENALTY = 0.6  # of the chosen one, since the penalty then spares the weights that matter
+# Of the correction that held-out rows ask of a quantile: one fold's network errs more than the average.
+_OFFSET_SHARE = 0.5
+_TEACHING_PARTS = 0.5  # of a network's part of a budget
 
 
 class Candidate(NamedTuple):
@@ -41,7 +43,7 @@ class StandardPlan(Plan):
     has_many_minima = False
 
     def __init__(self, spec: FitSpec) -> None:
-        has_kinks = isinstance(spec.loss.formula, Loss) and spec.loss.formula.code == losses.PINBALL
+        has_kinks = spec.loss.code == losses.PINBALL
         self.schedule = Schedule(spec.n_rows, spec.n_inputs, spec.n_outputs, spec.hidden_sizes, has_kinks)
         super().__init__(spec)
 
@@ -49,7 +51,7 @@ class StandardPlan(Plan):
         return self.schedule.sizes[1:-1]
 
     def default_evals(self) -> int:
-        return self.schedule.most_evals
+        return self.schedule.most_evals * (2 if decisions.needs_teaching(self.spec) else 1)
 
     def stages(self, trainer: Trainer) -> StagesThen[TrainedNetwork]:
         return _Fit(self, trainer).stages()
@@ -64,9 +66,9 @@ class _Fit:
         self.searches = Searches(plan, plan.schedule, trainer)
         self.rng = np.random.default_rng(self.budget.seed.spawn(1)[0])
         # Single moves make slow progress where an input's mean ties its weights to the biases.
-        rows = self.spec.loss.rows
+        rows = self.spec.smooth.rows
         self.means = rows.inputs.mean(axis=0, dtype=np.float64).astype(np.float32)
-        self.loss = self.spec.loss._replace(rows=rows._replace(inputs=rows.inputs - self.means))
+        self.loss = self.spec.smooth._replace(rows=rows._replace(inputs=rows.inputs - self.means))
         self.constant = best_constant(self.loss, self.spec.n_outputs)
         self.folds = held_out.splits(
             self.loss, self.spec.input_columns, self.schedule.n_members, schedule.MOST_FOLD_ROWS, self.rng
@@ -83,12 +85,16 @@ class _Fit:
             latest = yield from self._networks(trial, linear)
         elif self._takes_linear_part:
             latest = Candidate(self._as_units(linear), self.loss.alpha)
-        (network, weights), loss = self._uncentred(latest.model), spec.loss._replace(alpha=latest.alpha)
+        network, weights = self._uncentred(latest.model)
         space = weight_space(network, weights, scale=LATER_SCALE * network.initial_range())
-        trained = yield from self.trainer.finish(network, loss, space, share=float(spec.limits.has_budget))
+        loss, share = spec.loss._replace(alpha=latest.alpha), float(spec.limits.has_budget)
+        if spec.loss.is_on_decisions:
+            weights = yield from decisions.decide(self.trainer, network, _output_layer_only(network, space))
+            trained = yield from self.trainer.finish(network, spec.loss, space._replace(start=weights), share)
+            return trained._replace(alpha=latest.alpha)
+        trained = yield from self.trainer.finish(network, loss, space, share)
         history = np.concatenate([np.array(self.history, HISTORY), trained.history])
-        history["loss"] = np.fmax(np.fmin.accumulate(history["loss"]), trained.loss)
-        return trained._replace(history=history)
+        return trained._replace(history=best_so_far(history, trained.loss))
 
     def _linear_model(self) -> StagesThen[tuple[Trial, Weighted]]:
         """Its penalty falls for as long as that helps, and then it learns from all the rows."""
@@ -98,7 +104,7 @@ class _Fit:
         start = Weighted(network, np.zeros(network.n_weights))
         start.layers[0][:, -1] = self.constant.outputs
         improve = functools.partial(self.searches.improved, length=schedule.LINEAR_STEP)
-        validation = CrossValidation(self.trainer, loss, self.folds)
+        validation = CrossValidation(self.budget, loss, self.folds)
         trial = yield from validation.best_penalty(
             [start] * len(self.folds), loss.alpha * schedule.FALLING, improve
         )
@@ -110,14 +116,16 @@ class _Fit:
 
     def _networks(self, linear_trial: Trial, linear: Weighted) -> StagesThen[Candidate]:
         spec = self.spec
-        validation = CrossValidation(self.trainer, self.loss, self.folds)
+        validation = CrossValidation(self.budget, self.loss, self.folds)
         trial = yield from self._best_penalty(validation)
         if self.budget.halt:  # the later folds may not have begun
             models = [trial.members[0], *([self._as_units(linear)] if self._takes_linear_part else [])]
             return Candidate(self._best_of(models, trial.alpha), trial.alpha)
-        shares = validation.best_shares(
-            trial, linear_trial if self._takes_linear_part else None, self.constant.outputs
-        )
+        trials = [trial, linear_trial] if self._takes_linear_part else [trial]
+        shares = validation.best_shares(trials, self.constant.outputs)
+        offset = 0.0
+        if self.loss.code == losses.PINBALL:
+            offset = _OFFSET_SHARE * validation.best_offset(trials, shares, self.constant.outputs)
         if trial.loss < linear_trial.loss:  # rows that the folds left out will widen the networks' lead
             seen = min(schedule.MOST_FOLD_ROWS / spec.n_rows, 1)
             shares = seen * shares + (1 - seen) * np.eye(len(shares))[0]
@@ -130,18 +138,28 @@ class _Fit:
         loss = self.loss._replace(alpha=alpha)
         if spec.is_alpha_free:
             input_shares = relevance.input_shares(trial.members, self.loss.rows.inputs.var(axis=0))
-            loss = loss._replace(
-                alpha=alpha * (_CURVED_PENALTY if is_curved else 1), input_shares=input_shares
-            )
-        penalised = [loss] * len(members)
+            eased = alpha * (_CURVED_PENALTY if is_curved else 1)
+            loss = loss._replace(alpha=eased, input_shares=input_shares)
+        members = yield from self._on_all_rows(members, loss, is_curved)
+        model = self._blend(members, linear, shares)
+        model.layers[-1][:, -1] += offset
+        return Candidate(model, alpha if self.budget.halt else loss.alpha)
+
+    def _on_all_rows(
+        self, members: list[Weighted], loss: TrainingLoss, is_curved: bool
+    ) -> StagesThen[list[Weighted]]:
+        """Refit each network, and then share out any budget that the user gave."""
+        members, penalised = list(members), [loss] * len(members)
         for index, member in enumerate(members):
             if not self.budget.halt:
                 members[index], penalised[index] = yield from self._refitted(member, loss, is_curved)
-        for index, member in enumerate(members if spec.limits.has_budget else ()):
-            members[index] = yield from self.searches.prolonged(
-                member, penalised[index], 1 / (len(members) - index)
-            )
-        return Candidate(self._blend(members, linear, shares), alpha if self.budget.halt else loss.alpha)
+        if self.spec.limits.has_budget:
+            parts = len(members) + (_TEACHING_PARTS if decisions.needs_teaching(self.spec) else 0)
+            for index, member in enumerate(members):
+                members[index] = yield from self.searches.prolonged(
+                    member, penalised[index], 1 / (parts - index)
+                )
+        return members
 
     def _best_penalty(self, validation: CrossValidation) -> StagesThen[Trial]:
         """It rises, since units that a strong penalty has silenced do not come back under a weaker one."""
@@ -167,7 +185,7 @@ class _Fit:
         if is_curved and spec.hidden_sizes is None:
             wide = self._start(Network(self.schedule.curved_sizes, spec.activation))
             wide.layers[0][:, :-1] /= np.sqrt(shares)
-            member = averaging.widened(member, wide)
+            member = averaging.with_more_units(member, wide)
         for stage in range(schedule.CURVED_REFITS if is_curved else 1):
             if stage and spec.is_alpha_free:
                 loss = loss._replace(input_shares=relevance.weight_shares(member, shares, spec.input_columns))
@@ -175,10 +193,7 @@ class _Fit:
         return member, loss
 
     def _start(self, network: Network) -> Weighted:
-        reach = network.initial_range() if self.spec.init_range is None else self.spec.init_range
-        start = Weighted(network, self.rng.uniform(-1, 1, network.n_weights) * reach)
-        if self.spec.init_range is None:
-            start.layers[0][:, :-1] /= 2  # a short search cannot undo large random weights
+        start = Weighted(network, self.plan.gentle_start(network, self.rng))
         start.layers[-1][:, -1] = self.constant.outputs
         return start
 
@@ -213,8 +228,17 @@ class _Fit:
 
     def _recorded(self, candidate: Candidate) -> Candidate:
         """Enter a model in the history, and halt if it meets the user's target."""
+        if not self.spec.is_smooth:  # both speak of the loss that was asked for
+            return candidate
         value, budget = self._value(candidate.model, self.loss._replace(alpha=candidate.alpha)), self.budget
         self.history.append((budget.evaluations, budget.seconds, value, budget.iterations))
         if budget.limits.target is not None and value <= budget.limits.target:
             budget.end(Stop.TARGET)
         return candidate
+
+
+def _output_layer_only(network: Network, space: Space) -> Space:
+    """The averaged networks are too large to search again as one."""
+    is_held = np.arange(space.size) < network.layers[-1].first_weight
+    lower, upper = (np.where(is_held, space.start, bound) for bound in (space.lower, space.upper))
+    return space._replace(lower=lower, upper=upper)

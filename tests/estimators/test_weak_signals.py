@@ -1,0 +1,30 @@
+"""The quick fit is safe from a weak signal, and still finds one that is only hard to find."""
+
+import numpy as np
+import pytest
+from fits import classifier, regressor
+from sklearn.metrics import log_loss
+
+
+def table(rows, columns):
+    rng = np.random.default_rng(rows)
+    X = rng.normal(size=(rows + 4000, columns))
+    return X, X @ rng.normal(0, 0.03, columns), rng
+
+
+@pytest.mark.parametrize("settings", [{}, {"n_restarts": 2}, {"weight_levels": 15}])
+@pytest.mark.parametrize(("rows", "columns"), [(200, 10), (1200, 30), (5000, 60)])
+def test_a_weak_signal_is_about_as_good_as_a_constant_on_new_rows(rows, columns, settings):
+    X, signal, rng = table(rows, columns)
+    y, classes = signal + rng.normal(size=len(X)), signal + rng.logistic(size=len(X)) > 1.5
+    assert regressor(effort="quick", **settings).fit(X[:rows], y[:rows]).score(X[rows:], y[rows:]) > -0.02
+    model = classifier(effort="quick", **settings).fit(X[:rows], classes[:rows])
+    constant = log_loss(classes[rows:], np.full(4000, classes[:rows].mean()))
+    assert log_loss(classes[rows:], model.predict_proba(X[rows:])) < 1.02 * constant
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(3000, 16), (10_000, 40)])
+def test_a_signal_that_a_short_search_misses_is_not_penalised_away(rows, columns):
+    X, _, rng = table(rows, columns)
+    y = X[:, :3].prod(axis=1) + rng.normal(0, 0.7, len(X))
+    assert regressor(effort="quick").fit(X[:rows], y[:rows]).score(X[rows:], y[rows:]) > 0.3
