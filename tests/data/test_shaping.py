@@ -101,7 +101,7 @@ def test_a_training_rows_inputs_do_not_hold_its_own_target():
     labels = np.random.default_rng(0).integers(2, size=len(X))
     encoder, inputs = encode(X, labels)
     assert np.corrcoef(inputs[:, 0], labels)[0, 1] > 0.4
-    assert abs(np.corrcoef(encoder.training_inputs(X, labels, None)[:, 0], labels)[0, 1]) < 0.08
+    assert abs(np.corrcoef(encoder.with_effects(X, labels, None)[1][:, 0], labels)[0, 1]) < 0.08
 
 
 def test_effects_leave_out_what_the_other_columns_explain():

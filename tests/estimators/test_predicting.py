@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from sklearn.metrics import accuracy_score
 
 from gradless import GradlessClassifier, GradlessRegressor
 
@@ -38,9 +39,19 @@ FORMS = {
 }
 
 
-@pytest.fixture(scope="module", params=[{}, {"drop": ["x2"]}], ids=["all columns", "one dropped"])
+SETTINGS = {
+    "all columns": {"max_evals": 300},
+    "one dropped": {"max_evals": 300, "drop": ["x2"]},
+    "with ramps": {"callback": lambda _: True},
+}
+
+
+@pytest.fixture(scope="module", params=SETTINGS.values(), ids=SETTINGS)
 def model(request):
-    return GradlessRegressor((9, 5), max_evals=300, random_state=0, **request.param).fit(FRAME, TABLE[:, 1:3])
+    model = GradlessRegressor((9, 5), random_state=0, **request.param).fit(FRAME, TABLE[:, 1:3])
+    assert (len(model.encoder_.ramps.number) > 0) == ("callback" in request.param)
+    model.coefs_, model.intercepts_ = model.network_.unpack(model.network_.initial_weights(0))
+    return model
 
 
 @pytest.mark.parametrize("X", FORMS.values(), ids=FORMS)
@@ -64,3 +75,22 @@ def test_two_class_probabilities_keep_their_digits_at_both_ends():
     model.coefs_, model.intercepts_ = [np.ones((1, 1))], [np.zeros(1)]
     logits = np.array([[-1e9], [-600], [-30], [0], [2], [600], [1e9]])
     np.testing.assert_allclose(model.predict_proba(logits), expit(logits * [-1, 1]), rtol=1e-12, atol=1e-300)
+
+
+def test_a_long_frame_is_predicted_in_blocks_as_a_short_one_is():
+    X = FRAME.assign(word=np.where(TABLE[:, 1] > 1000, "high", "low"))
+    model = GradlessRegressor(max_evals=300, random_state=0).fit(X, TABLE[:, 1])
+    long, expected = pd.concat([X] * 7), np.tile(model.predict(X), 7)
+    np.testing.assert_array_equal(model.predict(long), expected)
+    np.testing.assert_allclose(model.model_.predict(long), expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.Series, pd.Categorical])
+@pytest.mark.parametrize("last", ["low", "never seen"])
+def test_the_score_on_text_labels_is_scikit_learns(form, last):
+    labels, weights = np.where(TABLE[:, 1] + TABLE[:, 2] > 2000, "high", "low"), TABLE[:, 1]
+    model = GradlessClassifier(max_evals=100, random_state=0).fit(TABLE, labels)
+    truth = [*labels[:-1].tolist(), last]
+    assert model.score(TABLE, form(truth), weights) == accuracy_score(
+        truth, model.predict(TABLE), sample_weight=weights
+    )

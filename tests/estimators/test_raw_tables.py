@@ -47,11 +47,13 @@ def test_a_county_far_larger_than_the_rest_gets_a_likely_rate(effort, rng):
     assert regressor(effort=effort).fit(X, y).predict(largest) == pytest.approx(9, abs=5)
 
 
-def test_a_thousand_routes_of_four_rows_each_are_all_learnt(effort, rng):
+@pytest.mark.parametrize("levels", [None, 15])
+def test_a_thousand_routes_of_four_rows_each_are_all_learnt(effort, rng, levels):
     routes, years = np.tile(np.arange(1100), 5), np.repeat(np.arange(5), 1100)
     X = pd.DataFrame({"route": [f"r{route}" for route in routes], "year": rng.permutation(years)})
     y = rng.normal(size=1100)[routes] + 0.3 * X["year"] + rng.normal(0, 0.4, len(X))
-    assert regressor(effort=effort).fit(X[:4400], y[:4400]).score(X[4400:], y[4400:]) > 0.83
+    model = regressor(effort=effort, weight_levels=levels).fit(X[:4400], y[:4400])
+    assert model.score(X[4400:], y[4400:]) > 0.83
 
 
 def test_shuffled_labels_are_not_learnt_from_many_categories(effort, rng):

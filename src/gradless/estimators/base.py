@@ -4,7 +4,7 @@ import contextlib
 import copy
 import functools
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from gradless.data.folds import hold_out
-from gradless.data.inputs.encoding import Encoder
+from gradless.data.inputs.encoding import Encoder, Table
 from gradless.estimators import checks, defaults, settings
 from gradless.estimators.monitor import Monitor, printing
 from gradless.estimators.objectives import TrainingLoss
@@ -27,9 +27,20 @@ from gradless.gpu import find_device
 from gradless.methods import options_of, resolve_method
 from gradless.model import Dense, Head, Model
 from gradless.network import Network
+from gradless.search import Limits
 from gradless.search.space import Vector
 
 Array = NDArray[Any]
+
+
+class _TrainingRows(NamedTuple):
+    """Those that have any weight."""
+
+    X: Table
+    target: Array  # as numbers
+    sample_weights: Vector | None  # as given
+    weights: Vector  # with those of the classes
+    n_samples: int
 
 
 class GradlessEstimator(BaseEstimator, ABC):
@@ -39,6 +50,7 @@ class GradlessEstimator(BaseEstimator, ABC):
 
     _gives_probabilities = False  # whether the weights were trained on the log loss
 
+    encoder_: Encoder
     alpha_: float
     loss_curve_: list[float]
     validation_losses_: list[float] | None
@@ -119,61 +131,22 @@ class GradlessEstimator(BaseEstimator, ABC):
         """Check the settings, and learn how to encode the table. Returns the fit's seed too."""
         method, limits = settings.checked_search(self, self._loss_names)
         is_warm = bool(self.warm_start) and hasattr(self, "coefs_")
-        if is_warm:
-            self._check_fitted()
-        X = checks.checked_table(self, X, reset=not is_warm)
-        if is_warm:
-            self.encoder_: Encoder = self.encoder_.with_ranges_of(X)
-        weights = checks.checked_weights(sample_weight, len(X))
+        given = self._checked_rows(X, y, sample_weight, is_warm)
         hidden_sizes = settings.hidden_sizes(self, is_warm)
         effort = settings.effort_of(self, method, hidden_sizes, is_warm)
-        target, row_weights = self._encode_target(
-            checks.checked_target(y, len(X)), weights, is_warm, self.scaling == "auto"
-        )
-        given_weights = None if sample_weight is None else weights
         if not is_warm:
-            self.source_ = {}
-            fit_encoder = functools.partial(
-                Encoder.fit,
-                X,
-                target,
-                detail=settings.detail_of(self, effort, hidden_sizes),
-                sample_weight=given_weights,
-                categorical=self.categorical,
-                drop=self.drop,
-                keep=self.keep,
-            )
-            self.encoder_ = fit_encoder(scaling=self.scaling)
-            if is_truth_table(self.encoder_, X):
-                effort = "quick" if effort == "standard" else effort
-                if self.scaling == "auto":  # its marks are so small that the penalty would flatten a parity
-                    self.encoder_ = fit_encoder(scaling="standard")
-        schedule = Schedule(
-            int(np.count_nonzero(row_weights)),
-            self.encoder_.n_inputs,
-            self._n_outputs,
-            hidden_sizes,
-            self.loss in ROBUST_LOSSES,
-        )
-        if effort == "standard" and not schedule.suits(limits):
-            effort, self.encoder_ = "quick", self.encoder_.without_ramps()
-        table = self.encoder_.training_inputs(X, target, given_weights)
-        if not row_weights.all():
-            kept = row_weights > 0
-            table, target, weights, row_weights = (a[kept] for a in (table, target, weights, row_weights))
-        n_samples = checks.count_samples(weights)
-        loss, smooth = self._training_losses(table, target, row_weights, n_samples)
-        seed, warm_start = settings.seed_from(self.random_state), None
-        if is_warm:
-            point = self.network_.pack(self.coefs_, self.intercepts_)
-            may_retune = self._gives_probabilities and self.effort != "plain"
-            warm_start = WarmStart(point, self.weight_steps_, not np.any(self.coefs_[-1]), may_retune)
+            effort = self._fit_encoder(given, effort, hidden_sizes, limits)
+        with_effects, table = self.encoder_.with_effects(given.X, given.target, given.sample_weights)
+        if not is_warm:
+            self.encoder_, self.source_ = with_effects, {}
+        loss, smooth = self._training_losses(table, given.target, given.weights, given.n_samples)
+        seed = settings.seed_from(self.random_state)
         spec = FitSpec(
             effort=effort,
             loss=loss,
             smooth=smooth,
             is_regression=self._head.task == "regression",
-            n_samples=n_samples,
+            n_samples=given.n_samples,
             n_outputs=self._n_outputs,
             input_columns=self.encoder_.input_columns,
             trends_and_seasons=self.encoder_.trends_and_seasons,
@@ -187,11 +160,59 @@ class GradlessEstimator(BaseEstimator, ABC):
             method=method,
             limits=limits,
             n_restarts=settings.restarts_within(self.n_restarts, limits),
-            warm_start=warm_start,
+            warm_start=self._warm_start() if is_warm else None,
             device=find_device(self.device),
-            validator=self._validator(table, target, row_weights, seed) if self.early_stopping else None,
+            validator=self._validator(table, given, seed) if self.early_stopping else None,
         )
         return spec, seed
+
+    def _checked_rows(self, X: Any, y: Any, sample_weight: Any, is_warm: bool) -> _TrainingRows:
+        """Also sets the attributes that describe the columns and the target, or widens a warm start's."""
+        if is_warm:
+            self._check_fitted()
+        X = checks.checked_table(self, X, reset=not is_warm)
+        if is_warm:
+            self.encoder_ = self.encoder_.with_ranges_of(X)
+        given, y = checks.checked_weights(sample_weight, len(X)), checks.checked_target(y, len(X))
+        target, weights = self._encode_target(y, given, is_warm, self.scaling == "auto")
+        if not weights.all():
+            X, target, given, weights = (each[weights > 0] for each in (X, target, given, weights))
+        n_samples = checks.count_samples(given)
+        return _TrainingRows(X, target, None if sample_weight is None else given, weights, n_samples)
+
+    def _fit_encoder(
+        self, given: _TrainingRows, effort: str, hidden_sizes: tuple[int, ...] | None, limits: Limits
+    ) -> str:
+        """All but its effects. Returns the effort, which the table or a budget may have made "quick"."""
+        fit = functools.partial(
+            Encoder.fit,
+            given.X,
+            given.target,
+            detail=settings.detail_of(self, effort, hidden_sizes),
+            sample_weight=given.sample_weights,
+            categorical=self.categorical,
+            drop=self.drop,
+            keep=self.keep,
+            defers_effects=True,
+        )
+        self.encoder_ = fit(scaling=self.scaling)
+        is_by_heart = is_truth_table(self.encoder_, given.X)
+        if is_by_heart and self.scaling == "auto":
+            self.encoder_ = fit(scaling="standard")  # or the penalty would flatten a parity of small marks
+        has_kinks = self.loss in ROBUST_LOSSES
+        schedule = Schedule(len(given.X), self.encoder_.n_inputs, self._n_outputs, hidden_sizes, has_kinks)
+        if effort == "standard" and (is_by_heart or not schedule.suits(limits)):
+            self.encoder_ = self.encoder_.without_ramps()
+            return "quick"
+        return effort
+
+    def _warm_start(self) -> WarmStart:
+        return WarmStart(
+            weights=self.network_.pack(self.coefs_, self.intercepts_),
+            steps=self.weight_steps_,
+            is_constant=not np.any(self.coefs_[-1]),
+            may_retune=self._gives_probabilities and self.effort != "plain",
+        )
 
     def _alpha(self, loss: str, weights: Vector, n_samples: int) -> float:
         if isinstance(self.alpha, str) and self.alpha == "auto":
@@ -201,10 +222,10 @@ class GradlessEstimator(BaseEstimator, ABC):
             return usual * (float(weights.sum()) / n_samples)  # it is divided by the total weight
         return checks.checked_number("alpha", self.alpha, zero=True)
 
-    def _validator(self, table: Array, target: Array, weights: Vector, seed: int) -> Validator:
+    def _validator(self, table: Array, given: _TrainingRows, seed: int) -> Validator:
         fraction = checks.checked_fraction("validation_fraction", self.validation_fraction)
-        rows = hold_out(target, fraction, regression=target.ndim > 1, seed=seed)
-        table, target, weights = table[rows.test], target[rows.test], weights[rows.test]
+        rows = hold_out(given.target, fraction, regression=given.target.ndim > 1, seed=seed)
+        table, target, weights = table[rows.test], given.target[rows.test], given.weights[rows.test]
 
         def score(network: Network, point: Vector) -> float:
             return self._score(network.forward(point, table), target, weights)
@@ -257,13 +278,22 @@ class GradlessEstimator(BaseEstimator, ABC):
         self._check_fitted()
         network, encoder, X = self.network_, self.encoder_, checks.checked_table(self, X, reset=False)
         weights, scaler = network.pack(self.coefs_, self.intercepts_), encoder.scaler
+        raw = np.empty((len(X), network.layer_sizes[-1]), order=order)
         # Encoding would take most of the time, so the kernel does it where it only scales and clips.
-        if len(scaler.offset) == network.layer_sizes[0] == encoder.n_inputs and not len(encoder.logs.number):
-            raw = np.empty((len(X), network.layer_sizes[-1]), order=order)
-            parts, scaling = encoder.unscaled(X), (scaler.offset, scaler.scale, scaler.lower, scaler.upper)
-            if all(network.write_outputs(weights, part, scaling, raw[rows]) for rows, part in parts):
+        is_scaled = (
+            len(scaler.offset) + len(encoder.ramps.number) == encoder.n_inputs == network.layer_sizes[0]
+        )
+        if is_scaled and not len(encoder.logs.number):
+            scaling, ramps = (
+                (scaler.offset, scaler.scale, scaler.lower, scaler.upper),
+                np.array(encoder.ramps),
+            )
+            parts = encoder.unscaled(X)
+            if all(network.write_outputs(weights, part, scaling, raw[rows], ramps) for rows, part in parts):
                 return raw
-        return network.forward(weights, encoder.transform(X))
+        for rows, inputs in encoder.transform_in_blocks(X):
+            raw[rows] = network.forward(weights, inputs)
+        return raw
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """With `deep`, the method's options are listed as `method__name`, however the method was given."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import column_or_1d
@@ -103,6 +104,18 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
         raw = self._raw_outputs(X, order="F")
         return outputs_in_blocks(self._head, raw)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. With several labels, a row is right only if they all are."""
+        self._check_fitted()
+        head = self._head
+        if isinstance(head, Classes) and head.labels.dtype.kind in "OU" and np.ndim(y) == 1:
+            indices = pd.Index(head.labels).get_indexer(y)  # scikit-learn would sort the text three times
+            if (indices >= 0).all():
+                return accuracy_score(
+                    indices, head.choices(self._raw_outputs(X)), sample_weight=sample_weight
+                )
+        return super().score(X, y, sample_weight)
+
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
@@ -110,9 +123,9 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
 
     @property
     def _head(self) -> Classes | Labels:
-        return (
-            Labels(len(self.classes_)) if self.multilabel_ else Classes(self.classes_, self.out_activation_)
-        )
+        if self.multilabel_:
+            return Labels(len(self.classes_))
+        return Classes(self.classes_, self.out_activation_)
 
     def _take_head(self, head: Classes | Labels) -> None:
         self.multilabel_ = isinstance(head, Labels)
@@ -123,9 +136,7 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
         self, y: Array, weights: Vector, is_warm: bool, is_bounded: bool
     ) -> tuple[Array, Vector]:
         is_multilabel = y.ndim == 2 and y.shape[1] > 1
-        if is_warm and (
-            is_multilabel != self.multilabel_ or (is_multilabel and y.shape[1] != self._n_outputs)
-        ):
+        if is_warm and (y.shape[1] if is_multilabel else 1) != self._head.n_targets:
             raise ValueError("warm_start needs a target with as many columns as before.")
         if is_multilabel:
             return self._encode_labels(y), weights
@@ -232,11 +243,10 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
 
     def _score(self, raw: Array, target: Array, weights: Vector) -> float:
         head = self._head
-        is_right = (
-            (head.predict(raw) == target).all(axis=1)
-            if isinstance(head, Labels)
-            else head.choices(raw) == target
-        )
+        if isinstance(head, Labels):
+            is_right = (head.predict(raw) == target).all(axis=1)
+        else:
+            is_right = head.choices(raw) == target
         return float(np.average(is_right, weights=weights))
 
     def __sklearn_tags__(self) -> Tags:
@@ -255,10 +265,8 @@ def _distinct(y: Array) -> tuple[Array, Array]:
     if y.dtype.kind == "O" and not all(isinstance(label, str) for label in seen):
         if any(isinstance(label, str) for label in seen):
             raise ValueError("The labels mix text and numbers. Use one kind, as y.astype(str) does.")
-        if (
-            all(isinstance(label, Real | np.bool_) for label in seen)
-            and (plain := np.array(y.tolist())).dtype != object
-        ):
+        plain = np.array(y.tolist()) if all(isinstance(label, Real | np.bool_) for label in seen) else y
+        if plain.dtype != object:
             return _distinct(plain)
     try:
         order = np.argsort(seen)

@@ -73,11 +73,8 @@ def _unwrapped(trained: Any) -> tuple[list[Any], Any, list[Any]]:
     trained = getattr(trained, "best_estimator_", trained)
     if isinstance(trained, Pipeline):
         steps, network, target_steps = _unwrapped(trained.steps[-1][1])
-        return (
-            [*(each for _, step in trained.steps[:-1] for each in _steps(step)), *steps],
-            network,
-            target_steps,
-        )
+        earlier = [each for _, step in trained.steps[:-1] for each in _steps(step)]
+        return [*earlier, *steps], network, target_steps
     if isinstance(trained, TransformedTargetRegressor):
         check_is_fitted(trained)
         steps, network, target_steps = _unwrapped(trained.regressor_)
@@ -181,7 +178,7 @@ def _standard(step: Any) -> tuple[Any, Any, Any]:
     spread = step.scale_ if step.with_std else np.zeros(step.n_features_in_)
     mean = np.zeros(step.n_features_in_) if step.mean_ is None else step.mean_
     ends = mean - _DEVIATIONS * spread, mean + _DEVIATIONS * spread
-    return mean * step.with_mean, 1 / spread if step.with_std else 1.0, ends
+    return mean if step.with_mean else 0.0, 1 / spread if step.with_std else 1.0, ends
 
 
 def _robust(step: Any) -> tuple[Any, Any, Any]:

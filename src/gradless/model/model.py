@@ -53,12 +53,14 @@ class Model:
 
     def raw_outputs(self, X: Table) -> np.ndarray:
         """The last layer's sums, computed in float32 as in training."""
-        inputs = self.encoder.transform(X)
         layers = [layer.in_float32() for layer in self.layers]
-        raw = np.empty((len(inputs), self.head.n_outputs), order="F")
+        raw = np.empty((len(X), self.head.n_outputs), order="F")
         step = max(256, _CACHE_FLOATS // max(self.sizes))
-        for start in range(0, len(inputs), step):
-            raw[start : start + step] = forward(layers, self.activation, inputs[start : start + step])
+        for rows, inputs in self.encoder.transform_in_blocks(X):
+            for start in range(0, len(inputs), step):
+                raw[rows][start : start + step] = forward(
+                    layers, self.activation, inputs[start : start + step]
+                )
         return raw
 
 

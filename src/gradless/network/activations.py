@@ -8,6 +8,7 @@ ACTIVATIONS = ("relu", "logistic", "tanh", "step", "identity")
 RELU, LOGISTIC, TANH, STEP, IDENTITY = range(len(ACTIVATIONS))
 
 # Inputs, weights and signals saturate here, so that no sum of their products overflows float32.
+# It is `INPUT_LIMIT` to a fitted model, which may not import Numba.
 HUGE = 1e15
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from gradless.compiling import inline, pointer, routine
 from gradless.network.context import Context, context_at, rows_of
-from gradless.network.layers import forward, narrow, take_point
+from gradless.network.layers import forward, take_point, to_float32
 from gradless.network.losses import add_loss, cleared_totals, finish_loss, penalty_of, unmoved
 from gradless.network.memory import Doubles, Integers, skip
 from gradless.network.moves import apply_move, moved_neuron
@@ -98,7 +98,7 @@ def _moved_penalty(context: Context, keep: bool) -> float:
     task, weights, penalty = context.task, context.anchor.weights, context.anchor.penalty
     for position in range(task.count):
         i = task.moved[position]
-        old, new = np.float64(weights[i]), np.float64(narrow(task.points[i]))
+        old, new = np.float64(weights[i]), np.float64(to_float32(task.points[i]))
         penalty += context.loss.penalties[i] * (new * new - old * old)
         if keep:
             weights[i] = new

@@ -137,7 +137,7 @@ def forward(
 
 
 @inline
-def narrow(value: float) -> np.float32:
+def to_float32(value: float) -> np.float32:
     value = value if value > -HUGE else -HUGE
     return np.float32(value if value < HUGE else HUGE)
 
@@ -147,5 +147,5 @@ def take_point(context: Context, point: Doubles) -> Floats:
     """Round a point into `scratch.weights`."""
     weights = context.scratch.weights
     for i in range(context.shape.n_variables):
-        weights[i] = narrow(point[i])
+        weights[i] = to_float32(point[i])
     return weights

@@ -108,11 +108,17 @@ class Network:
         return compiled_forward(self.layer_sizes, ACTIVATIONS.index(self.activation), self.n_weights)
 
     def write_outputs(
-        self, weights: Vector, table: NDArray[Any], scaling: Sequence[Vector], result: NDArray[np.float64]
+        self,
+        weights: Vector,
+        table: NDArray[Any],
+        scaling: Sequence[Vector],
+        result: NDArray[np.float64],
+        ramps: NDArray[np.float64] = predicting.NO_RAMPS,
     ) -> bool:
         """`forward` on `clip((table - offset) * scale, lower, upper)`, where `scaling` lists those four.
 
-        Nothing is checked. It returns False if an input was NaN or beyond a signal's limit.
+        Each column of `ramps` adds an input after those: the place of the one that it is made from, and then
+        its own four. Nothing is checked. It returns False if an input was NaN or beyond a signal's limit.
         """
         own = self._per_thread.__dict__
         if not own:
@@ -124,7 +130,7 @@ class Network:
             singles, doubles = table, predicting.NO_DOUBLES
         else:
             singles, doubles = predicting.NO_SINGLES, table.astype(np.float64, copy=not table.flags.aligned)
-        return own["kernel"](own["context"], weights, singles, doubles, *scaling, result)
+        return own["kernel"](own["context"], weights, singles, doubles, *scaling, ramps, result)
 
     def new_context(self, memory: Memory, rows: int) -> tuple[Context, int]:
         """A context with the network's shape and the memory for a forward pass, and its address."""

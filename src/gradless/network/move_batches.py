@@ -19,7 +19,7 @@ from gradless.network.context import (
     whole_tiles,
 )
 from gradless.network.lanes import LANES, larger, largest, load, magnitude, splat, store
-from gradless.network.layers import narrow
+from gradless.network.layers import to_float32
 from gradless.network.losses import COSTS, F_SCORE, ROOT, loss_of_sum
 from gradless.network.memory import Doubles, Integers, Memory, address_in, count_below, skip
 from gradless.network.rises import padded_width, sum_rises
@@ -39,7 +39,7 @@ class _Moves(NamedTuple):
     values: Doubles
 
 
-def equip(contexts: list[Context], memory: Memory, layers: list[LayerShape], passes_to: int) -> None:
+def add_memory(contexts: list[Context], memory: Memory, layers: list[LayerShape], passes_to: int) -> None:
     """Give each thread its working memory."""
     most_weights = max(layer.neurons * whole_tiles(layer.inputs + 1) for layer in layers)
     widest = max(layer.neurons for layer in layers)
@@ -120,7 +120,7 @@ def _ascending(moved: Integers, count: int, end: int) -> int:
 def _evaluate_one(context: Context, moved: Integers, moved_to: float, value: Doubles) -> None:
     batch, anchor, loss = context.batch, context.anchor, context.loss
     # A move of nothing is what the others are compared with, so it must not be rounded in another way.
-    if _is_continuous(context) and narrow(moved_to) == anchor.weights[moved[0]]:
+    if _is_continuous(context) and to_float32(moved_to) == anchor.weights[moved[0]]:
         value[0] = loss_of_sum(anchor.summed_loss, loss.factor, loss.code & ROOT) + anchor.penalty
         return
     batch.point[moved[0]] = moved_to
@@ -178,7 +178,7 @@ def _write_steps(context: Context, index: int, neuron: int, moves: _Moves, is_wh
         store(steps, left, splat(0.0))
     for k in range(moves.size):
         i = k if is_whole else moves.moved[k] - first_weight
-        steps[i] = narrow(moves.moved_to[k]) - weights[i]
+        steps[i] = to_float32(moves.moved_to[k]) - weights[i]
     for left in range(0, padded, LANES):
         sizes = larger(sizes, magnitude(load(steps, left)))
     context.batch.largest_steps[neuron] = largest(sizes)
@@ -193,6 +193,6 @@ def _write_values(context: Context, index: int, neuron: int, moves: _Moves, is_w
     weights, penalties = skip(anchor.weights, first_weight), skip(context.loss.penalties, first_weight)
     for k in range(moves.size):
         i = k if is_whole else moves.moved[k] - first_weight
-        old, new = np.float64(weights[i]), np.float64(narrow(moves.moved_to[k]))
+        old, new = np.float64(weights[i]), np.float64(to_float32(moves.moved_to[k]))
         loss = loss_of_sum(abs(summed_loss + rises[i]), factor, is_root)  # rounding may pass zero
         moves.values[k] = loss + penalty + penalties[i] * (new * new - old * old)

@@ -17,7 +17,7 @@ from gradless.network.context import (
     rows_of,
 )
 from gradless.network.lanes import LANES, fma, load, store, stream
-from gradless.network.layers import activate_columns, destination, forward, narrow
+from gradless.network.layers import activate_columns, destination, forward, to_float32
 from gradless.network.losses import SOFTMAX_LOG, Outputs, add_loss, binary_log_loss, unmoved
 from gradless.network.memory import Doubles, Floats, Integers, skip
 from gradless.network.one_vs_rest import forget_rest, set_against_rest, two_class_columns
@@ -74,7 +74,7 @@ def _signal_change(
 def _term(context: Context, index: int, neuron: int, position: int, first: int) -> tuple[float, Floats]:
     """How far one moved weight went, and the column that it multiplies, from row `first` on."""
     layer, i = layer_of(context.shape, index), context.task.moved[position]
-    distance = narrow(context.task.points[i]) - context.anchor.weights[i]
+    distance = to_float32(context.task.points[i]) - context.anchor.weights[i]
     return distance, input_column(context, index, i - layer.first_weight - neuron * (layer.inputs + 1), first)
 
 
@@ -102,13 +102,8 @@ def _change_neuron(context: Context, index: int, neuron: int, first: int, rows: 
         add_scaled(partial, scale, column, change, rows)
         partial = change
     scale, column = _term(context, index, neuron, context.task.count - 1, first)
-    columns = _Neuron(
-        sums,
-        partial,
-        sums if is_output else skip(context.anchor.signals, at),
-        change,
-        is_uncached(context.columns.stride, MOVE_COLUMNS),
-    )
+    signals = sums if is_output else skip(context.anchor.signals, at)
+    columns = _Neuron(sums, partial, signals, change, is_uncached(context.columns.stride, MOVE_COLUMNS))
     activation = IDENTITY if is_output else context.shape.activation
     if activation == RELU:
         _signal_change(RELU, columns, scale, column, rows, keep)
@@ -150,7 +145,7 @@ def apply_move(context: Context, segment: int, keep: bool, totals: Doubles) -> N
             totals[0] += _against_rest(context, change, first, rows, keep)
             continue
         if is_deep or (keep and index < last):
-            outputs = carry_on(context, index + 1, outputs, rows, first if keep else -1)
+            outputs = propagate(context, index + 1, outputs, rows, first if keep else -1)
         if not keep:
             add_loss(context, outputs, first, rows, totals)
 
@@ -166,17 +161,17 @@ def _against_rest(context: Context, change: Floats, first: int, rows: int, keep:
 
 
 @inline
-def carry_on(context: Context, index: int, moved: Outputs, rows: int, cache_row: int) -> Outputs:
+def propagate(context: Context, index: int, moved: Outputs, rows: int, cache_row: int) -> Outputs:
     """Write out the sums of the layer after the moved neuron, and pass through any layers after that."""
     sums, _, step = destination(context, index, cache_row)
     for k in range(layer_of(context.shape, index).neurons):
         before, scale = skip(moved.base, k * moved.pitch), moved.fan[k * moved.fan_step]
         add_scaled(before, scale, moved.change, skip(sums, k * step), rows)
-    return onwards(context, context.anchor.weights, index, rows, cache_row)
+    return forward_from_sums(context, context.anchor.weights, index, rows, cache_row)
 
 
 @inline
-def onwards(context: Context, weights: Floats, index: int, rows: int, cache_row: int) -> Outputs:
+def forward_from_sums(context: Context, weights: Floats, index: int, rows: int, cache_row: int) -> Outputs:
     """Go on to the outputs from a layer whose sums are at their `destination`."""
     sums, signals, step = destination(context, index, cache_row)
     shape = context.shape

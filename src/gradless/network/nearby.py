@@ -12,7 +12,7 @@ from gradless.network.lanes import LANES, lane_bits, load, lowest_bit, store
 from gradless.network.layers import destination
 from gradless.network.losses import Outputs
 from gradless.network.memory import skip
-from gradless.network.moves import add_scaled, input_column, onwards
+from gradless.network.moves import add_scaled, forward_from_sums, input_column
 
 _TERM_COST = 4  # multiplications of a full pass, for a term or for the copy of a neuron's sums
 _USUAL_TERMS = 25
@@ -62,4 +62,4 @@ def from_anchor(context: Context, first: int, rows: int) -> Outputs:
         distance, column = weights[i] - context.anchor.weights[i], skip(sums, neuron * step)
         source = input_column(context, 0, i - neuron * (layer.inputs + 1), first)
         add_scaled(column, distance, source, column, rows)
-    return onwards(context, weights, 0, rows, -1)
+    return forward_from_sums(context, weights, 0, rows, -1)

@@ -5,7 +5,7 @@ import math
 from gradless.compiling import inline
 from gradless.network.context import MOVE_CHUNK, Context, layer_of
 from gradless.network.lanes import LANES, fma, load, splat, total
-from gradless.network.layers import narrow
+from gradless.network.layers import to_float32
 from gradless.network.losses import row_weights_at
 from gradless.network.memory import Doubles, Floats, skip
 
@@ -78,7 +78,7 @@ def solve_equations(context: Context, solution: Floats) -> None:
     for j in range(unknowns - 1, -1, -1):
         for output in range(context.shape.n_outputs):
             value = work[j * width + unknowns + output] * work[j * width + j]
-            solution[output * unknowns + j] = weight = narrow(value if math.isfinite(value) else 0.0)
+            solution[output * unknowns + j] = weight = to_float32(value if math.isfinite(value) else 0.0)
             for above in range(j):
                 work[above * width + unknowns + output] -= work[above * width + j] * weight
 

@@ -78,28 +78,12 @@ class NetworkObjective(Objective):
         self._stride = odd_tiles(self._count)
         self._solves = rows.solved_for is not None
         self.n_variables = network.layers[-1].first_weight if self._solves else network.n_weights
-        columns, row_weights = self._lay_out(rows)
-        settings = self._loss_settings(loss, rows.targets, row_weights)
-        constants, team = self._constants(), self._threads(threads, columns.rows)
-        addresses, team.contexts = self._memory.zeros(threads, dtype=np.int64)
-        anchor = None if self._solves else self._anchor(columns)
-        self._contexts: list[Context] = []
-        for index in range(threads):
-            context, addresses[index] = network.new_context(self._memory, self._count)
-            context.columns, context.loss = columns, settings
-            context.constants, context.threads = constants, team
-            context.shape.n_variables = self.n_variables
-            self._add_scratch(context)
-            if anchor is None:
-                self._prepare_least_squares(context, rows)
-            else:
-                context.anchor = anchor
-            self._contexts.append(context)
-        self._weights, self._contexts[0].scratch.weights = self._memory.zeros(whole_tiles(network.n_weights))
-        self._addresses = addresses.tolist()
+        self._contexts, self._addresses = self._new_contexts(rows, loss, threads)
+        first = self._contexts[0]
+        self._weights, first.scratch.weights = self._memory.zeros(whole_tiles(network.n_weights))
         self.serves_moves = not self._solves
-        self.cost = None if self._solves else team.pass_work
-        self.compiled = CompiledObjective(team.function, self._addresses[0])
+        self.cost = None if self._solves else first.threads.pass_work
+        self.compiled = CompiledObjective(first.threads.function, self._addresses[0])
         self.penalise(penalty)
 
     def penalise(self, penalty: float | Sequence[Any]) -> None:
@@ -139,7 +123,7 @@ class NetworkObjective(Objective):
     def _prepare_move_batches(self) -> None:
         if not self._contexts[0].batch.passes_to:
             passes_to = self._put_in_front(move_batches.evaluate)
-            move_batches.equip(self._contexts, self._memory, self.network.layers, passes_to)
+            move_batches.add_memory(self._contexts, self._memory, self.network.layers, passes_to)
 
     def _put_in_front(self, evaluate: Callable[..., None]) -> int:
         """Let another compiled function see each request first. Returns the one that is now behind it."""
@@ -149,14 +133,34 @@ class NetworkObjective(Objective):
             context.threads.function = function
         return behind
 
+    def _new_contexts(self, rows: Rows, loss: Loss, count: int) -> tuple[list[Context], list[int]]:
+        """One for each thread, and their addresses. All but the scratch memory is shared."""
+        columns, row_weights = self._lay_out(rows)
+        settings = self._loss_settings(loss, rows.targets, row_weights)
+        constants, threads = self._constants(), self._threads(count, columns.rows)
+        addresses, threads.contexts = self._memory.zeros(count, dtype=np.int64)
+        anchor = None if self._solves else self._anchor(columns)
+        contexts = []
+        for index in range(count):
+            context, addresses[index] = self.network.new_context(self._memory, self._count)
+            context.columns, context.loss = columns, settings
+            context.constants, context.threads = constants, threads
+            context.shape.n_variables = self.n_variables
+            self._add_scratch(context)
+            if anchor is None:
+                self._prepare_least_squares(context, rows)
+            else:
+                context.anchor = anchor
+            contexts.append(context)
+        return contexts, addresses.tolist()
+
     def _as_columns(self, table: Matrix, before: int = 0) -> tuple[NDArray[np.float32], int]:
         """Copy a table into columns, after `before` empty ones."""
         columns, address = self._memory.zeros(before + table.shape[1], self._stride)
         for first in range(0, self._count, _BLOCK):
             block = table[first : first + _BLOCK].T
-            np.clip(
-                block, -HUGE, HUGE, out=columns[before:, first : first + block.shape[1]], casting="same_kind"
-            )
+            place = columns[before:, first : first + block.shape[1]]
+            np.clip(block, -HUGE, HUGE, out=place, casting="same_kind")
         return columns, address
 
     def _lay_out(self, rows: Rows) -> tuple[Columns, NDArray[np.float32]]:

@@ -24,9 +24,11 @@ SIGNATURE = (
     _VECTOR,
     _VECTOR,
     _VECTOR,
+    types.Array(types.float64, 2, "C", readonly=True),
     types.float64[:, :],
 )
 NO_SINGLES, NO_DOUBLES = np.empty((0, 0), np.float32), np.empty((0, 0))
+NO_RAMPS = np.empty((5, 0))
 
 _BAND = 16  # rows that are turned into columns together: one cache line of each column
 
@@ -41,6 +43,7 @@ def write_outputs(
     scale: Vector,
     lower: Vector,
     upper: Vector,
+    ramps: NDArray[np.float64],
     result: NDArray[np.float64],
 ) -> bool:
     """The table is `singles` or `doubles`, so that one compile serves both. Says if no input was huge."""
@@ -50,15 +53,16 @@ def write_outputs(
     for first in range(0, len(result), chunk):
         rows = min(chunk, len(result) - first)
         if len(singles):
-            _take_rows(context, singles, np.float32, first, rows, offset, scale)
+            _scale_rows(context, singles, np.float32, first, rows, offset, scale)
         else:
-            _take_rows(context, doubles, np.float64, first, rows, offset, scale)
+            _scale_rows(context, doubles, np.float64, first, rows, offset, scale)
         for i in range(len(offset)):
             least, most = splat(lower[i]), splat(upper[i])
             for at in range(i * chunk, i * chunk + rows, LANES):
                 values = load(columns, at)
                 store(columns, at, smaller(larger(values, least), most))
                 is_clean &= lane_bits(saturate(values) != values) == 0
+        _add_ramps(context, ramps, len(offset), rows)
         outputs, pitch = forward(context, weights, 0, columns, chunk, (rows + LANES - 1) // LANES * LANES, -1)
         down, across = result.strides
         for k in range(context.shape.n_outputs):
@@ -69,7 +73,17 @@ def write_outputs(
 
 
 @inline
-def _take_rows(
+def _add_ramps(context: Context, ramps: NDArray[np.float64], n_numbers: int, rows: int) -> None:
+    columns, chunk = context.columns.inputs, context.scratch.chunk
+    for i in range(ramps.shape[1]):
+        number, ramp = skip(columns, int(ramps[0, i]) * chunk), skip(columns, (n_numbers + i) * chunk)
+        offset, scale, lower, upper = ramps[1, i], ramps[2, i], ramps[3, i], ramps[4, i]
+        for row in range(0, rows, LANES):
+            store(ramp, row, smaller(larger((load(number, row) - offset) * scale, lower), upper))
+
+
+@inline
+def _scale_rows(
     context: Context, table: Any, kind: Any, first: int, rows: int, offset: Vector, scale: Vector
 ) -> None:
     down, across = table.strides

@@ -18,7 +18,7 @@ from gradless.network.losses import (
     softmax_terms,
 )
 from gradless.network.memory import Floats, skip
-from gradless.network.moves import carry_on
+from gradless.network.moves import propagate
 
 
 class Tile(NamedTuple):
@@ -112,7 +112,7 @@ def losses_after(context: Context, tile: Tile, change: Lanes) -> Lanes:
     outputs = Outputs(tile.following, tile.pitch, fan, following.inputs + 1, context.scratch.change)
     store(outputs.change, 0, change)
     if not _is_output(context, tile.layer + 1):
-        outputs = carry_on(context, tile.layer + 1, outputs, LANES, -1)
+        outputs = propagate(context, tile.layer + 1, outputs, LANES, -1)
     if code == SOFTMAX_LOG:
         top, own, excess = softmax_terms(context, outputs, target, 0)
         return top - own + log1p(excess)

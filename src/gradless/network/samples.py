@@ -16,10 +16,10 @@ from gradless.compiling import inline, kernel, prefetch, routine
 from gradless.network.activations import saturate
 from gradless.network.context import Context, Sampler, context_at, whole_tiles
 from gradless.network.lanes import LANES, load, store, transpose
-from gradless.network.layers import narrow
+from gradless.network.layers import to_float32
 from gradless.network.layout import Network
 from gradless.network.losses import F_SCORE
-from gradless.network.memory import Floats, address_in, count_below, skip
+from gradless.network.memory import Doubles, Floats, Integers, address_in, count_below, skip
 from gradless.network.objective import Loss, Matrix, NetworkObjective, Rows
 from gradless.network.threads import PERFORM, WORTH_SHARING, collect, post
 from gradless.search.objective import SAMPLE, call
@@ -38,11 +38,9 @@ class Strata(NamedTuple):
         return cls(totals / totals[-1], np.random.default_rng(0).random(size))
 
     def rows(self, sample: int) -> NDArray[np.int64]:
-        """A sample's rows, for Python. Compiled code has `_choose_rows`."""
-        turn, size = (sample * int(_GOLDEN) % 2**64 >> 11) * 2.0**-53, len(self.offsets)
-        return np.searchsorted(
-            self.shares[:-1], (np.arange(size) + (self.offsets + turn) % 1) / size, "right"
-        )
+        chosen = np.empty(len(self.offsets), np.int64)
+        _write_rows(self.shares, self.offsets, sample, chosen)
+        return chosen
 
 
 class SampledObjective(NetworkObjective):
@@ -120,7 +118,7 @@ def _evaluate(address: int, operation: int, points: int, count: int, moved: int,
     context = context_at(address)
     sampler, threads = context.sampler, context.threads
     if operation == SAMPLE:
-        _choose_rows(sampler, count)
+        _choose_rows(sampler.shares, sampler.n_rows, sampler.offsets, sampler.size, count, sampler.chosen)
         for thread in range(1, threads.count):
             context_at(threads.contexts[thread]).task.operation = SAMPLE
             post(threads, thread)
@@ -149,17 +147,24 @@ def _count_classes(context: Context) -> None:
         support[int(labels[row])] += context.sampler.is_scored[int(labels[row])]
 
 
+@kernel
+def _write_rows(shares: Vector, offsets: Vector, sample: int, chosen: NDArray[np.int64]) -> None:
+    _choose_rows(shares, len(shares), offsets, len(offsets), sample, chosen)
+
+
 @inline
-def _choose_rows(sampler: Sampler, sample: int) -> None:
+def _choose_rows(
+    shares: Doubles, n_rows: int, offsets: Doubles, size: int, sample: int, chosen: Integers
+) -> None:
     turn = float((np.uint64(sample) * _GOLDEN) >> np.uint64(11)) * 2.0**-53
-    for stratum in range(sampler.size):
-        within = sampler.offsets[stratum] + turn
-        share = (stratum + within - int(within)) / sampler.size
+    for stratum in range(size):
+        within = offsets[stratum] + turn
+        share = (stratum + within - int(within)) / size
         # Equal weights, the usual case, need no search.
-        row = min(int(share * sampler.n_rows), sampler.n_rows - 1)
-        if sampler.shares[row] <= share or (row and sampler.shares[row - 1] > share):
-            row = count_below(sampler.shares, sampler.n_rows - 1, share)
-        sampler.chosen[stratum] = row
+        row = min(int(share * n_rows), n_rows - 1)
+        if shares[row] <= share or (row and shares[row - 1] > share):
+            row = count_below(shares, n_rows - 1, share)
+        chosen[stratum] = row
 
 
 @routine
@@ -177,4 +182,4 @@ def _take_rows(context: Context, table: Floats, width: int, columns: Floats) -> 
         for row in range(LANES):
             prefetch(address_in(skip(table, chosen[LANES + row] * width + in_squares)))
             for i in range(in_squares, width):
-                columns[i * stride + top + row] = narrow(table[chosen[row] * width + i])
+                columns[i * stride + top + row] = to_float32(table[chosen[row] * width + i])

@@ -41,9 +41,8 @@ def _swap(_: Any, address: Any, old: Any, new: Any) -> Any:
     """Change the ticket from `old` to `new` atomically, and say whether it was `old`."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.extract_value(
-            builder.cmpxchg(_ticket(builder, args[0]), *args[1:], "acq_rel", "acquire"), 1
-        )
+        outcome = builder.cmpxchg(_ticket(builder, args[0]), *args[1:], "acq_rel", "acquire")
+        return builder.extract_value(outcome, 1)
 
     return types.boolean(types.int64, types.int64, types.int64), emit
 
@@ -60,7 +59,8 @@ def share_points(context: Context, operation: int, points: Doubles, count: int, 
     busy, end = max(min(threads.count, count, count * saving // WORTH_SHARING), 1), count
     for index in range(busy - 1, -1, -1):
         # The first thread takes any odd point, since the points are in its cache.
-        first, other = -(-index * count // busy) if index else 0, context_at(threads.contexts[index])
+        first = (index * count + busy - 1) // busy if index else 0  # one thread pays for no division
+        other = context_at(threads.contexts[index])
         task = other.task
         task.operation, task.points, task.count = operation, skip(points, size * first), end - first
         task.first_segment, task.end_segment = 0, context.columns.n_segments

@@ -58,15 +58,14 @@ class Effects:
         self,
         categories: Sequence[Category],
         codes: Sequence[np.ndarray],
-        others: np.ndarray,
-        targets: np.ndarray,
+        residuals: np.ndarray,
         weights: np.ndarray | None,
     ) -> None:
         self._sizes = [len(category.effects) + 1 for category in categories]
         # Code 0 gathers the rows that have no effect.
         self._codes = [np.maximum(c - each.n_marks + 1, 0) for c, each in zip(codes, categories, strict=True)]
-        self._weights = np.ones(len(targets)) if weights is None else weights / weights.mean()
-        self._residuals = _residuals(others[:, :_RIDGE_INPUTS], targets)
+        self._weights = np.ones(len(residuals)) if weights is None else weights / weights.mean()
+        self._residuals = residuals
 
     def tables(self) -> list[np.ndarray]:
         """For each category, its `effects`."""
@@ -97,13 +96,16 @@ class Effects:
         return tables
 
 
-def _residuals(inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """What a ridge regression leaves."""
-    rows = np.random.default_rng(0).permutation(len(targets))[:_RIDGE_ROWS]
-    means = inputs[rows].mean(axis=0, dtype=np.float64)
-    centred = inputs[rows] - means
-    slopes = np.linalg.solve(centred.T @ centred + _RIDGE * np.eye(len(means)), centred.T @ targets[rows])
-    return targets - inputs @ slopes.astype(np.float32) + means @ slopes
+def ridge_residuals(inputs: np.ndarray, is_used: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """What a ridge regression on the inputs that are marked leaves."""
+    rows = np.sort(np.random.default_rng(0).permutation(len(targets))[:_RIDGE_ROWS])
+    used = np.flatnonzero(is_used)[:_RIDGE_INPUTS]
+    centred = inputs.T[np.ix_(used, rows)].astype(np.float64)
+    means = centred.mean(axis=1)
+    centred -= means[:, None]
+    slopes = np.zeros((len(is_used), targets.shape[1]), np.float32)
+    slopes[used] = np.linalg.solve(centred @ centred.T + _RIDGE * np.eye(len(used)), centred @ targets[rows])
+    return targets - inputs @ slopes + means @ slopes[used]
 
 
 def _shrunk_means(codes: np.ndarray, size: int, values: np.ndarray, weights: np.ndarray) -> np.ndarray:

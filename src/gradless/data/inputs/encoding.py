@@ -9,23 +9,19 @@ import numpy as np
 import pandas as pd
 
 from gradless.data.inputs import tables
-from gradless.data.inputs.categories import Category, Effects, with_every_level
-from gradless.data.inputs.scaling import INPUT_LIMIT, InfiniteValue, Scaler, blocks
+from gradless.data.inputs.categories import Category, Effects, ridge_residuals, with_every_level
+from gradless.data.inputs.scaling import INPUT_LIMIT, Columns, InfiniteValue, Scaler, blocks, rows_of
 from gradless.data.inputs.shapes import Logs, Ramps, Waves
-from gradless.data.inputs.shaping import WEEK, Detail, fit_shapes, widened
+from gradless.data.inputs.shaping import WEEK, Detail, fit_shapes, with_wider_clips
 from gradless.data.inputs.tables import Number, Table
 from gradless.data.inputs.targets import n_target_columns, target_columns
 from gradless.data.meaning import policy
-from gradless.data.meaning.columns import (
-    DataWarning,
-    codes_of,
-    levels_of,
-    positions_of,
-)
+from gradless.data.meaning.columns import DataWarning, codes_of, levels_of, positions_of
 
 __all__ = ["DataWarning", "Encoder", "Number", "Table"]
 
 MAX_ENCODED_BYTES = 32 * 2**30
+_BLOCK_FLOATS, _LEAST_BLOCK_ROWS = 2**19, 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +49,12 @@ class Encoder:
         categorical: Iterable[Any] | None = (),
         drop: Iterable[Any] | None = (),
         keep: Iterable[Any] | None = (),
+        defers_effects: bool = False,
     ) -> "Encoder":
         """Learn each column's meaning and scale. `categorical`, `drop` and `keep` hold names or positions.
 
         `target` holds class numbers as integers, or quantities as floats. `detail` is for `scaling="auto"`.
+        A caller that needs the training inputs `defers_effects`, and gets both from `with_effects`.
         """
         names = tables.names_of(X)
         if sample_weight is not None and not sample_weight.all():
@@ -86,11 +84,13 @@ class Encoder:
         shapes = fit_shapes(
             columns, [number.style for number in numbers], scaler, known, detail, sample_weight
         )
-        if target is None or detail == Detail.CLIPS:
+        if target is None:
             return cls(X.shape[1], names, tuple(numbers), _only_marks(counts, names, forced), *shapes)
         categories = tuple(with_every_level(*column, n_target_columns(target)) for column in counts.items())
         encoder = cls(X.shape[1], names, tuple(numbers), categories, *shapes)
-        return encoder._with_effects(X, target, sample_weight)
+        if defers_effects or not encoder._is_effect.any():
+            return encoder
+        return encoder.with_effects(X, target, sample_weight)[0]
 
     def without_ramps(self) -> "Encoder":
         return replace(self, ramps=Ramps())
@@ -110,24 +110,25 @@ class Encoder:
             raise tables.infinity_error(error, self.names, self.numbers) from None
         if self.lacks_ranges:
             return replace(self, scaler=self.scaler._replace(low=seen.low, high=seen.high))
-        return replace(self, scaler=widened(self.scaler, seen, columns))
+        return replace(self, scaler=with_wider_clips(self.scaler, seen, columns))
 
-    def _with_effects(self, X: Table, target: np.ndarray, weights: np.ndarray | None) -> "Encoder":
-        if not self._is_effect.any():
-            return self
-        effects = iter(self._effects(X, self.transform(X), target, weights).tables())
-        fitted = (
-            each._replace(effects=next(effects)) if len(each.effects) else each for each in self.categories
-        )
-        return replace(self, categories=tuple(fitted))
-
-    def _effects(
-        self, X: Table, inputs: np.ndarray, target: np.ndarray, weights: np.ndarray | None
-    ) -> Effects:
-        categories = [category for category in self.categories if len(category.effects)]
-        codes = [self._codes(X, category) for category in categories]
-        targets = target_columns(target, categories[0].effects.shape[1])
-        return Effects(categories, codes, inputs[:, self.is_linear & ~self._is_effect], targets, weights)
+    def with_effects(
+        self, X: Table, target: np.ndarray, weights: np.ndarray | None
+    ) -> tuple["Encoder", np.ndarray]:
+        """Fit the rare levels' effects. Returns inputs to learn from too: none holds its own row's target."""
+        numbers, codes = self._read(X)
+        inputs = self._encoded(len(X), numbers, codes)
+        rare = [index for index, category in enumerate(self.categories) if len(category.effects)]
+        if not rare:
+            return self, inputs
+        categories = list(self.categories)
+        targets = target_columns(target, categories[rare[0]].effects.shape[1])
+        residuals = ridge_residuals(inputs, self.is_linear & ~self._is_effect, targets)
+        effects = Effects([categories[i] for i in rare], [codes[i] for i in rare], residuals, weights)
+        for index, table in zip(rare, effects.tables(), strict=True):
+            categories[index] = categories[index]._replace(effects=table)
+        inputs[:, self._is_effect] = np.hstack(effects.cross_fitted())
+        return replace(self, categories=tuple(categories)), inputs
 
     @cached_property
     def input_columns(self) -> np.ndarray:
@@ -169,7 +170,8 @@ class Encoder:
     def _category_inputs(self) -> Iterator[tuple[Category, slice]]:
         start = self.scaler.n_inputs + len(self.ramps.number) + len(self.waves.number)
         for category in self.categories:
-            yield category, slice(start, start := start + category.n_inputs)
+            yield category, slice(start, start + category.n_inputs)
+            start += category.n_inputs
 
     @cached_property
     def used(self) -> list[int]:
@@ -183,29 +185,38 @@ class Encoder:
 
     def transform(self, X: Table) -> np.ndarray:
         """Return finite float32 inputs of shape (rows, n_inputs). A frame's columns are matched by name."""
+        return self._encoded(len(X), *self._read(X))
+
+    def transform_in_blocks(self, X: Table) -> Iterator[tuple[slice, np.ndarray]]:
+        """`transform`, a run of rows at a time, which is quicker than filling fresh memory for them all."""
+        numbers, codes = self._read(X)
+        step = max(_LEAST_BLOCK_ROWS, _BLOCK_FLOATS // self.n_inputs)
+        for start in range(0, len(X), step):
+            rows = slice(start, min(start + step, len(X)))
+            yield (
+                rows,
+                self._encoded(rows.stop - start, rows_of(numbers, rows), [each[rows] for each in codes]),
+            )
+
+    def _read(self, X: Table) -> tuple[Columns, list[np.ndarray]]:
         X = self._align(X)
-        if 4 * len(X) * self.n_inputs > MAX_ENCODED_BYTES:
+        return tables.select(X, self.names, self.numbers), self._codes(X)
+
+    def _encoded(self, n_rows: int, numbers: Columns, codes: list[np.ndarray]) -> np.ndarray:
+        if 4 * n_rows * self.n_inputs > MAX_ENCODED_BYTES:
             raise ValueError(
-                f"{len(X):,} rows of {self.n_inputs:,} inputs need {len(X) * self.n_inputs / 2**28:,.0f} GB, "
+                f"{n_rows:,} rows of {self.n_inputs:,} inputs need {n_rows * self.n_inputs / 2**28:,.0f} GB, "
                 f"and the limit is {MAX_ENCODED_BYTES // 2**30} GB. Use fewer rows, or drop columns."
             )
-        out = np.zeros((self.n_inputs, len(X)), np.float32)
+        out = np.zeros((self.n_inputs, n_rows), np.float32)
         try:
-            for rows, block in blocks(tables.select(X, self.names, self.numbers)):
+            for rows, block in blocks(numbers):
                 self._write_numbers(block, out[:, rows])
         except InfiniteValue as error:
             raise tables.infinity_error(error, self.names, self.numbers) from None
-        for category, inputs in self._category_inputs():
-            category.write(self._codes(X, category), out[inputs])
+        for (category, inputs), levels in zip(self._category_inputs(), codes, strict=True):
+            category.write(levels, out[inputs])
         return out.T
-
-    def training_inputs(self, X: Table, target: np.ndarray, sample_weight: np.ndarray | None) -> np.ndarray:
-        """As `transform`, for rows that a network will learn from: no input holds its own row's target."""
-        inputs = self.transform(X)
-        if self._is_effect.any():
-            effects = self._effects(self._align(X), inputs, target, sample_weight)
-            inputs[:, self._is_effect] = np.hstack(effects.cross_fitted())
-        return inputs
 
     def _write_numbers(self, block: np.ndarray, out: np.ndarray) -> None:
         self.scaler.write(block, out)
@@ -219,14 +230,13 @@ class Encoder:
 
     def codes(self, X: Table) -> list[np.ndarray]:
         """For each category, each row's level, or -1."""
-        return [self._codes(self._align(X), category) for category in self.categories]
+        return self._codes(self._align(X))
 
-    def _codes(self, X: Table, category: Category) -> np.ndarray:
-        return codes_of(
-            tables.name_at(self.names, category.position),
-            tables.column_at(X, category.position),
-            category.levels,
-        )
+    def _codes(self, X: Table) -> list[np.ndarray]:
+        return [
+            codes_of(tables.name_at(self.names, position), tables.column_at(X, position), levels)
+            for position, levels, _ in self.categories
+        ]
 
     def unscaled(self, X: Table) -> Iterator[tuple[slice, np.ndarray]]:
         """The columns of numbers as they are, a run of rows at a time. A float array is not copied."""

@@ -76,8 +76,11 @@ def blocks(columns: Columns, least_rows: int = 256) -> Iterator[tuple[slice, np.
     step = max(least_rows, 32_768 // len(columns))
     for start in range(0, len(columns[0]), step):
         rows = slice(start, start + step)
-        part = columns[:, rows] if isinstance(columns, np.ndarray) else [column[rows] for column in columns]
-        yield rows, np.array(part, np.float64, order="C")
+        yield rows, np.array(rows_of(columns, rows), np.float64, order="C")
+
+
+def rows_of(columns: Columns, rows: slice) -> Columns:
+    return columns[:, rows] if isinstance(columns, np.ndarray) else [column[rows] for column in columns]
 
 
 def _moments(

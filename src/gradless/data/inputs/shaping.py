@@ -33,8 +33,8 @@ _LAST_RAMP = 1 / 6  # of the rows: the future keeps the level that these had, so
 class Detail(enum.IntEnum):
     """How much `scaling="auto"` does. Each adds to the one before."""
 
-    CLIPS = 0
-    LINEAR = 1  # waves for dates and effects for rare categories; any other number is still a straight line
+    CLIPS = 0  # and effects for rare categories
+    LINEAR = 1  # waves for dates; any other number is still a straight line
     LOGS = 2
     RAMPS = 3
 
@@ -112,7 +112,7 @@ def _sample(n_rows: int, size: int, weights: np.ndarray | None) -> Any:
     return rows if ends is None else ends.searchsorted(rows, "right")
 
 
-def widened(scaler: Scaler, seen: Scaler, columns: Columns) -> Scaler:
+def with_wider_clips(scaler: Scaler, seen: Scaler, columns: Columns) -> Scaler:
     """With clips that take in further training `columns`, whose ranges `seen` has, but for their strays."""
     low, high, lower, upper = (each.copy() for each in (scaler.low, scaler.high, scaler.lower, scaler.upper))
     is_clipped = (scaler.scale > 0) & (upper < INPUT_LIMIT)

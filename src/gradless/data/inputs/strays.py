@@ -34,8 +34,8 @@ def _upper_fence(distinct: np.ndarray, least: float) -> float:
     top = distinct[max(distinct.searchsorted(least), last // 2) :]
     ranges = top[:-1] - distinct[last // 20]
     is_before_stray = top[1:] - top[:-1] > _STRAY_GAP * ranges
-    if is_before_stray.any():
-        is_before_stray &= ranges > 1e-9 * np.abs(top[:-1]) + 1e-290  # more than rounding
-        for first in np.flatnonzero(is_before_stray)[:1]:
-            return float(top[first] + _MARGIN * ranges[first])
-    return float(distinct[-1])
+    is_before_stray &= ranges > 1e-9 * np.abs(top[:-1]) + 1e-290  # more than rounding
+    if not is_before_stray.any():
+        return float(distinct[-1])
+    first = is_before_stray.argmax()
+    return float(top[first] + _MARGIN * ranges[first])

@@ -84,6 +84,9 @@ def select(X: Table, names: tuple[str, ...] | None, numbers: Iterable[Number]) -
                 return X.T
         elif X.size < 1_000_000 and is_plain(X):
             return X.to_numpy(np.float64).T
+    if isinstance(X, pd.DataFrame) and 2 * len(numbers) > X.shape[1]:
+        every = [column for _, column in X.items()]  # far quicker than asking for each by position
+        return [values_of(name_at(names, position), every[position], style) for position, style in numbers]
     return [values_of(name_at(names, position), column_at(X, position), style) for position, style in numbers]
 
 

@@ -123,7 +123,7 @@ class _Fit:
             return Candidate(self._best_of(models, trial.alpha), trial.alpha)
         trials = [trial, linear_trial] if self._takes_linear_part else [trial]
         shares = validation.best_shares(trials, self.constant.outputs)
-        offset = 0.0
+        offset = np.zeros(spec.n_outputs)
         if self.loss.code == losses.PINBALL:
             offset = _OFFSET_SHARE * validation.best_offset(trials, shares, self.constant.outputs)
         if trial.loss < linear_trial.loss:  # rows that the folds left out will widen the networks' lead

@@ -125,7 +125,8 @@ class _ReferenceModel(BaseEstimator):
             shape = HIDDEN_SIZES
         self.hidden_sizes_ = tuple(shape)
         self.model_ = self.reference.build(network, self.hidden_sizes_)
-        return self.encoder_.training_inputs(X, target, None).astype(float)
+        self.encoder_, inputs = self.encoder_.with_effects(X, target, None)
+        return inputs.astype(float)
 
 
 class ReferenceClassifier(ClassifierMixin, _ReferenceModel):
