@@ -39,7 +39,9 @@ def test_whole_episodes_return_to_check_the_cut_and_after_ties():
         400,
     )
     ties = played(np.ones((8, horizon.cut)), is_cut=True)
-    assert horizon.updated(ties, horizon.returns(ties)).cut == 400
+    assert horizon.made_a_tie(ties, horizon.returns(ties))
+    assert not horizon.made_a_tie(played(np.ones((8, 400))), np.full(8, 400.0))
+    assert horizon.uncut().choose(9 * horizon.whole_steps) == 400
 
 
 def test_a_cut_episode_goes_on_at_its_recent_rate_whatever_its_rhythm():

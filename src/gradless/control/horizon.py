@@ -34,9 +34,16 @@ class Horizon(NamedTuple):
             return episodes.returns
         return self._estimates(episodes, length, episodes.is_cut)
 
+    def made_a_tie(self, episodes: Episodes, returns: Array) -> bool:
+        """Whether cut episodes all score alike. The same policies should then play whole ones."""
+        return episodes.rewards.shape[1] < self.limit and bool((returns == returns[0]).all())
+
+    def uncut(self) -> Self:
+        return self._replace(cut=self.limit)
+
     def updated(self, episodes: Episodes, returns: Array) -> Self:
         if episodes.rewards.shape[1] < self.limit:
-            return self if (returns != returns[0]).any() else self._replace(cut=self.limit)
+            return self
         cuts = [int(share * self.limit) for share in CUTS]
         evidence, truth = self.evidence / 2, _ranks(returns)
         for row, cut in enumerate(cuts):

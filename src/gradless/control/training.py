@@ -174,6 +174,9 @@ class Training:
             self.state = self.state._replace(steps=steps, seconds=seconds)
             return
         gains = returns = state.horizon.returns(episodes)
+        if state.horizon.made_a_tie(episodes, returns):  # which would widen the search's steps for nothing
+            self.state = self.state._replace(steps=steps, seconds=seconds, horizon=state.horizon.uncut())
+            return
         if not self.log:
             state = state._replace(for_nothing=survival.reward_for_nothing(episodes))
         elif self.method.averages_noise:  # it compares only within a batch, so the measure may change
