@@ -71,6 +71,15 @@ def test_any_encoding_can_be_named(encoding, path):
     )
 
 
+@pytest.mark.parametrize("header", ["año,país,categoría", "durée,année,température", "Größe,Stück,Straße"])
+def test_a_western_header_over_numbers_is_not_taken_for_east_asian(header, path):
+    rng = random.Random(0)
+    for rows in 5, 20, 60, 300:
+        lines = [",".join(f"{100 * rng.random():.2f}" for _ in range(3)) for _ in range(rows)]
+        path.write_bytes("\r\n".join([header, *lines]).encode("cp1252"))
+        assert ",".join(read_table(path)) == header
+
+
 def test_one_accent_at_the_end_of_a_long_file_is_seen(path):
     for encoding in ("utf-8", "cp1252"):
         path.write_bytes(("x,city\n" + "1.5,Oslo\n" * 50_000 + "2.5,Köln\n").encode(encoding))

@@ -129,8 +129,8 @@ def _gunzip(data: bytes) -> bytes:
 
 def _detect(data: bytes) -> str | None:
     # chardet scores the start as prose, in which a table's digits and marks make "Höhe" look Japanese.
-    # None of its options prevents that, and no language is fond of the bar that takes their place.
-    start = re.sub(rb"(?<![\x80-\xff])[ -@]", b"|", data[:20_000])
+    # None of its options prevents that. A Latin letter in their place tips a close call to the West.
+    start = re.sub(rb"(?<![\x80-\xff])[ -@]", b"v", data[:20_000])
     return chardet.detect(
         start + memoryview(data)[20_000:],
         max_bytes=max(1, len(data)),
