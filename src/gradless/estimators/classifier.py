@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import column_or_1d
@@ -111,9 +110,9 @@ class GradlessClassifier(ClassifierMixin, GradlessEstimator):
         if isinstance(head, Classes) and head.labels.dtype.kind in "OU" and np.ndim(y) == 1:
             indices = pd.Index(head.labels).get_indexer(y)  # scikit-learn would sort the text three times
             if (indices >= 0).all():
-                return accuracy_score(
-                    indices, head.choices(self._raw_outputs(X)), sample_weight=sample_weight
-                )
+                raw = self._raw_outputs(X)
+                weights = checks.checked_weights(sample_weight, len(raw))
+                return self._score(raw, checks.checked_target(indices, len(raw)), weights)
         return super().score(X, y, sample_weight)
 
     def predict_log_proba(self, X: Any) -> Array:

@@ -110,12 +110,8 @@ class _RestartObserver(Observer):
         used, limits = self._budget, self._budget.limits
         evaluations, seconds = used.evaluations + search.evaluations, used.seconds + search.seconds
         iterations = used.iterations + search.iterations
-        fraction = max(
-            evaluations / (limits.max_evals or np.inf),
-            iterations / (limits.max_iter or np.inf),
-            seconds / (limits.max_time or np.inf),
-        )
-        progress = Progress(evaluations, min(fraction, 1.0), search.best_value, seconds, iterations)
+        fraction = limits.fraction_spent(evaluations, iterations, seconds)
+        progress = Progress(evaluations, fraction, search.best_value, seconds, iterations)
         self._monitor.report(self._restart, progress)
         if self._monitor.stop:
             search.halt(self._monitor.stop)
