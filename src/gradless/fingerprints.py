@@ -104,9 +104,8 @@ class _Walk:
             return self.describe(value.fget)
         if hasattr(value, "__wrapped__"):
             return self.describe(value.__wrapped__)
-        if hasattr(value, "__dlpack__") and hasattr(
-            value, "tolist"
-        ):  # a tensor, whose state hides its numbers
+        # A tensor's state hides its numbers.
+        if hasattr(value, "__dlpack__") and hasattr(value, "tolist"):
             return self.describe(np.array(value.tolist()))
         # Library objects such as scorers and constraints may hold the user's functions.
         holds_code = any(map(_is_code, getattr(value, "__dict__", {}).values()))

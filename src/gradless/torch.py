@@ -6,7 +6,7 @@ import functools
 import inspect
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.optimize import OptimizeResult
@@ -32,7 +32,8 @@ except ImportError:
     raise ImportError("gradless.torch trains PyTorch's modules, and PyTorch is not installed.") from None
 
 MAX_EVALS = 10_000
-_STRATEGY = EvolutionStrategy(sigma=0.7, learning_rate=0.3, ranks=False, momentum=0.0, schedule="linear")
+_STRATEGY = EvolutionStrategy(sigma=0.7, ranks=False, momentum=0.0, schedule="linear")
+_STEP = 0.4  # the learning rate, as a share of sigma
 _PROBE_PAIRS, _MOST_PROBES, _SHRINKING = 8, 8, 3
 _PROBES_SHARE = 0.25  # the most of the budget
 
@@ -76,7 +77,7 @@ def minimize_module(
     execution = Execution(callback=callback, progress=progress)
     try:
         with execution.keeping_the_work(), torch.no_grad():
-            has_own_sizes = isinstance(method, Method) or "sigma" in (options or ())
+            is_probed = not (isinstance(method, Method) or "sigma" in (options or ()))
             method = with_default(method, _STRATEGY)
             # The strategy's points stay far from its mean, which only a noisy search gives as its answer.
             if noisy is None and (loss_at.takes_seed or method is _STRATEGY):
@@ -91,14 +92,9 @@ def minimize_module(
                 noisy=noisy,
                 passes_seed=bool(noisy),
             )
-            objective, began = _Objective(loss_at, settings), now()
-            if not has_own_sizes:
-                scale = _scale_that_gains(settings, objective)
-                settings = settings._replace(variables=_scaled(settings.variables, scale))
-            earlier = Earlier(evaluations=len(objective.trials), seconds=now() - began)
-            result = execution.finish(
-                Procedure(settings, objective.trials, objective, earlier, defends_start=True)
-            )
+            if method is _STRATEGY:
+                settings = settings._replace(method=_suited(settings, options or {}))
+            result = execution.finish(_procedure(settings, _Objective(loss_at, settings), is_probed))
             return result
     except BaseException as error:
         result = vars(error)["result"]
@@ -108,7 +104,7 @@ def minimize_module(
 
 
 class _Objective(Objective):
-    """Gets the loop's own points, as a large module's are costly to copy."""
+    """The loss as the search sees it. It makes no copy of the points, which may be large."""
 
     takes_batches = True
 
@@ -128,12 +124,29 @@ class _Objective(Objective):
         return values
 
 
+def _suited(settings: Settings, options: Mapping[str, Any]) -> Method:
+    """The default strategy, with what the user's options left open fitted to them and to the module."""
+    strategy = cast(EvolutionStrategy, settings.method)
+    fitted: dict[str, Any] = {"learning_rate": _STEP * strategy.sigma}
+    return dataclasses.replace(strategy, **{name: fitted[name] for name in fitted if name not in options})
+
+
+def _procedure(settings: Settings, objective: _Objective, is_probed: bool) -> Procedure:
+    began = now()
+    if is_probed:
+        settings = settings._replace(
+            variables=_scaled(settings.variables, _probed_scale(settings, objective))
+        )
+    earlier = Earlier(evaluations=len(objective.trials), seconds=now() - began)
+    return Procedure(settings, objective.trials, objective, earlier, defends_start=True)
+
+
 def _scaled(variables: Variables, scale: Vector) -> Variables:
     start = variables.start
     return dataclasses.replace(variables, hints=np.array([scale, start - scale, start + scale]))
 
 
-def _scale_that_gains(settings: Settings, objective: _Objective) -> Vector:
+def _probed_scale(settings: Settings, objective: _Objective) -> Vector:
     """Shrink the scale until some perturbation is no worse than the start.
 
     A new module gains from steps as large as its weights, which would wreck one that is trained.

@@ -305,3 +305,9 @@ def test_a_workers_exception_comes_with_its_traceback_and_its_output_is_kept(cap
 def test_a_function_that_cannot_be_sent_to_a_worker_gets_a_message():
     with pytest.raises(TypeError, match="cannot be sent to a worker"):
         minimize(lambda x, lock: 1.0, args=threading.Lock(), workers=2, **SEARCH)
+
+
+def test_a_short_run_of_the_default_is_not_told_to_use_the_default():
+    settings = {"x0": [0.0], "noisy": True, "constraints": LinearConstraint([[1]], 0), "max_evals": 6}
+    with ThreadPoolExecutor(2) as pool:
+        assert minimize(bowl, workers=pool, seed=0, **settings).nfev == 6

@@ -1,6 +1,5 @@
 """One call of the user's functions. Worker processes import this, so it needs only NumPy."""
 
-import traceback
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -19,7 +18,7 @@ class Outputs(NamedTuple):
 
     @classmethod
     def failure(cls, error: BaseException) -> "Outputs":
-        return cls(np.nan, error=traceback.format_exception_only(error)[0].strip())
+        return cls(np.nan, error=f"{type(error).__name__}: {error}".removesuffix(": "))
 
 
 class Call(NamedTuple):

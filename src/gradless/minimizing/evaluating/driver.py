@@ -9,12 +9,12 @@ import numpy as np
 from gradless.minimizing.asking.dispatcher import Dispatcher
 from gradless.minimizing.evaluating.call import Call, Outputs, one_number
 from gradless.minimizing.evaluating.evaluators import Evaluator, Mapped, Vectorized
-from gradless.search import Observer
+from gradless.search import ChainedMethod, Observer
 from gradless.search.clock import now
 from gradless.search.space import Vector
 
 _TICK = 1e-3  # seconds: with no time limit, the search is told the time no more often
-_ROUNDS_TO_JUDGE = 40  # requests, before it is clear that a method gives its workers nothing to share
+_ROUNDS_TO_JUDGE = 40  # batches, before it is clear that a method gives its workers nothing to share
 
 
 def evaluator_for(call: Call, workers: Any, vectorized: bool, timeout: Any, sees_each: bool) -> Evaluator:
@@ -43,6 +43,7 @@ class Driver:
     ) -> None:
         self._dispatcher, self._evaluator, self._keep = dispatcher, evaluator, keep
         self._settings, self._constraint_outputs = dispatcher.procedure.settings, constraint_outputs
+        self._earlier = len(dispatcher.procedure.trials)  # from a checkpoint
 
     def finish(self, observers: Sequence[Observer]) -> None:
         dispatcher, procedure = self._dispatcher, self._dispatcher.procedure
@@ -54,8 +55,8 @@ class Driver:
                     dispatcher.elapse(elapsed)
                     began += elapsed
                 rounds += 1
-                if self._evaluator.size > 1 and rounds == _ROUNDS_TO_JUDGE:
-                    _warn_if_serial(dispatcher, rounds)
+                if rounds == _ROUNDS_TO_JUDGE:
+                    self._warn_if_serial(rounds)
                 self._supply()
             elif max_time is None or procedure.record.seconds + elapsed < max_time:
                 self._supply()
@@ -65,8 +66,8 @@ class Driver:
             for observer in observers:
                 observer.observe(procedure)
         dispatcher.elapse(now() - began)
-        if self._evaluator.size > 1 and 4 < rounds < _ROUNDS_TO_JUDGE:
-            _warn_if_serial(dispatcher, rounds)
+        if 4 < rounds < _ROUNDS_TO_JUDGE:
+            self._warn_if_serial(rounds)
 
     def _supply(self) -> None:
         dispatcher, evaluator, settings = self._dispatcher, self._evaluator, self._settings
@@ -105,9 +106,10 @@ class Driver:
             constraints.response(numbers, value, alone.constraints)  # from which they learn that number
         return constraints.response(numbers, value, outputs.constraints)
 
-
-def _warn_if_serial(dispatcher: Dispatcher, rounds: int) -> None:
-    procedure = dispatcher.procedure
-    if len(procedure.trials) < 1.5 * rounds:
-        message = f"{procedure.settings.method.name} asks for one point at a time, so workers cannot help."
-        warnings.warn(f'{message} Use "auto", or a method with a population.', RuntimeWarning, stacklevel=6)
+    def _warn_if_serial(self, rounds: int) -> None:
+        method, evaluations = self._settings.method, len(self._dispatcher.procedure.trials) - self._earlier
+        if self._evaluator.size > 1 and evaluations < 1.5 * rounds and not isinstance(method, ChainedMethod):
+            message = f"{method.name} asks for one point at a time, so workers cannot help."
+            warnings.warn(
+                f'{message} Use "auto", or a method with a population.', RuntimeWarning, stacklevel=6
+            )
