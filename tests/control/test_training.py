@@ -1,5 +1,6 @@
 """Training learns, within its budget, and gives one result for one seed."""
 
+import itertools
 import subprocess
 import sys
 import time
@@ -15,6 +16,7 @@ from matplotlib.figure import Figure
 
 from gradless import train_controller
 from gradless.control import evaluate_controller, plot_learning_curve
+from gradless.control.gymnasium_players import InEnvironment
 from gradless.methods import METHODS, EvolutionStrategy
 
 SHORT = {"max_episode_steps": 20, "seed": 0}
@@ -197,3 +199,23 @@ def test_a_worker_imports_only_what_an_episode_needs():
     code = "import sys, gradless.control.spreading; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"pandas", "scipy.optimize", "gradless.methods"} & set(loaded.split())
+
+
+def test_policies_that_all_outlive_a_cut_play_again_in_full(monkeypatch):
+    played, play = [], InEnvironment.play
+
+    def recorded(self, batch):
+        played.append((batch, play(self, batch)))
+        return played[-1][1]
+
+    monkeypatch.setattr(InEnvironment, "play", recorded)
+    train_controller("CartPole-v1", max_steps=30_000, episodes=0, seed=0)
+    after_ties = [
+        (batch, following)
+        for (batch, episodes), (following, _) in itertools.pairwise(played[1:])
+        if batch.horizon < 500 and len(batch.seeds) == len(following.seeds) == 8 and episodes.is_cut.all()
+    ]
+    assert after_ties
+    for batch, following in after_ties:
+        assert following.horizon == 500
+        assert (following.weights == batch.weights).all()

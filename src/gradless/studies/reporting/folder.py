@@ -105,10 +105,10 @@ def _contents(runs: pd.DataFrame, document: Document) -> dict[str, bytes]:
 
 
 def _rendered(picture: Picture) -> dict[str, bytes]:
-    from gradless.studies.reporting import plots
+    from gradless.studies.reporting import drawing, plots
 
-    with plots.style():
-        return plots.as_files(picture.draw(plots))
+    with drawing.style():
+        return drawing.as_files(picture.draw(plots))
 
 
 def _page(document: Document, files: dict[str, bytes]) -> str:
