@@ -19,7 +19,7 @@ TRUSTS = np.array([0.0, 0.3, 0.6, 1.0])  # shares of a network's departure from 
 
 _HELD_OUT, _MOST_HELD_OUT = 0.15, 2000
 _CLEAR = 0.3  # a network that leaves no more than this of the constant's loss has found a clear signal
-_NOISE_PENALTY = 0.45
+_NOISE_PENALTY = 0.45  # both were chosen on the TUNING tables and on made-up ones
 
 
 class Verdict(NamedTuple):
@@ -33,7 +33,7 @@ class Verdict(NamedTuple):
 
 
 def held_out_rows(spec: FitSpec, rng: np.random.Generator) -> np.ndarray:
-    """None if the penalty is given, or if the rows are too few to judge by."""
+    """There are none if the penalty is given, or if the rows are too few to judge by."""
     is_wanted = spec.is_alpha_free and spec.n_rows > MOST_ROWS_BY_HEART
     count = min(int(_HELD_OUT * spec.n_rows), _MOST_HELD_OUT) if is_wanted else 0
     return rng.choice(spec.n_rows, count, replace=False)

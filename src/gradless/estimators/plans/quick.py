@@ -82,7 +82,7 @@ class QuickPlan(Plan):
         rng = np.random.default_rng(budget.seed.spawn(1)[0])
         sizes, weights = self._sample_sizes(network, share), self._first_weights(budget.seed, network)
         checkpoints = [trainer.checkpoint(weights)]
-        if not sizes:  # nor a first guess at the penalty, which needs stages to correct it
+        if not sizes:  # the usual penalty stays, since a guess at a better one needs stages to correct it
             if not spec.is_smooth:
                 limits = self._early_limits()
                 prepared = yield from trainer.prepare(network, loss, self.space(weights), share, limits)
@@ -119,7 +119,8 @@ class QuickPlan(Plan):
             return self.random_weights(seed)
         weights = self.gentle_start(network, np.random.default_rng(seed))
         if spec.limits.has_budget:  # which may end before the search has reached the output biases
-            outputs = network.forward(weights, spec.loss.rows.inputs[:: -(-spec.n_rows // _ROWS_TO_CENTRE)])
+            step = math.ceil(spec.n_rows / _ROWS_TO_CENTRE)
+            outputs = network.forward(weights, spec.loss.rows.inputs[::step])
             wanted = best_constant(spec.smooth, spec.n_outputs).outputs
             network.neurons(weights)[-1][:, -1] += wanted - outputs.mean(axis=0)
         return weights
