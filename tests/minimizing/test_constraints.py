@@ -121,3 +121,13 @@ def test_a_constraint_that_fails_at_the_start_says_why_it_cannot_be_skipped():
 def test_constraints_that_give_no_values_are_refused():
     with pytest.raises(ValueError, match="gave no values"):
         minimize(length, bounds=BOX, constraints={"type": "ineq", "fun": lambda x: []})
+
+
+@pytest.mark.parametrize("method", ["auto", "genetic"])
+def test_a_feasible_point_wins_however_large_its_value(method):
+    above_one = {"type": "ineq", "fun": lambda x: x[0] - 1}
+    result = minimize(
+        lambda x: 1e200 * (1 + x[0] ** 2), [0], bounds=[(-3, 3)], constraints=above_one, method=method, seed=0
+    )
+    assert result.x[0] == pytest.approx(1, abs=0.01) and result.x[0] >= 1 - 1e-8
+    assert result.history["loss"][-1] == result.fun

@@ -16,24 +16,21 @@ class KernelLibrary(codegen.JITCodeLibrary):
     """A function that Python calls, with all that it calls."""
 
     def finalize(self) -> None:
-        for function in self._link_callees(self._final_module):
-            function.linkage = "internal"  # so that unused arguments, and unused copies, can go
-        self._linking_libraries.clear()
+        self._linking_libraries = self._link_routines(self._final_module)
         super().finalize()
 
-    def _link_callees(self, module: Any) -> list[Any]:
-        """Copy in each routine that can be reached, once, and return the functions that were added."""
+    def _link_routines(self, module: Any) -> list[Any]:
+        """Copy in each routine that can be reached, once. Returns Numba's own libraries, which they need."""
         own = {function.name for function in module.functions if not function.is_declaration}
         callees = list(dict.fromkeys(self._linking_libraries))
         for callee in callees:
             if isinstance(callee, RoutineLibrary):
                 callees += [each for each in dict.fromkeys(callee._linking_libraries) if each not in callees]
                 module.link_in(callee._final_module, preserve=True)
-        for callee in callees:  # Numba's own come last, as only what is already wanted is taken from them
-            if not isinstance(callee, RoutineLibrary):
-                module.link_in(callee._get_module_for_linking(), preserve=True)
-                self._reload_init.update(callee._reload_init)
-        return [each for each in module.functions if not (each.is_declaration or each.name in own)]
+        for function in module.functions:
+            if not (function.is_declaration or function.name in own):
+                function.linkage = "internal"  # so that LLVM may drop its unused arguments
+        return [callee for callee in callees if not isinstance(callee, RoutineLibrary)]
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
@@ -74,7 +71,8 @@ class RoutineLibrary(KernelLibrary):
     def _get_module_for_linking(self) -> Any:
         """For a caller that Numba compiles in its own way."""
         module = self._final_module.clone()
-        self._link_callees(module)
+        for library in self._link_routines(module):
+            module.link_in(library._get_module_for_linking(), preserve=True)
         for function in module.functions:
             if not function.is_declaration and function.linkage == binding.Linkage.external:
                 function.linkage = "linkonce_odr"

@@ -70,7 +70,7 @@ class Lower(lowering.Lower):
 
 
 def _parts(index: Any) -> list[Any]:
-    return list(index) if isinstance(index, types.BaseTuple) else [index]
+    return list(getattr(index, "types", [index]))
 
 
 def _count_integers(index: Any) -> int:

@@ -14,7 +14,8 @@ from gradless.compiling.errors import short_errors
 from gradless.compiling.libraries import KernelLibrary
 from gradless.compiling.lowering import Lower
 
-_resolve_call = types.Function.get_call_type
+_Function: Any = types.Function
+_resolve_call = _Function.get_call_type
 _resolved_calls: dict[str, dict[Any, Any]] = defaultdict(dict)  # for each set of options
 
 
@@ -85,8 +86,8 @@ def _calls_remembered(flags: Any) -> Iterator[None]:
         function._impl_keys[signature.args] = implementation  # which is where lowering looks
         return signature
 
-    outer, types.Function.get_call_type = types.Function.get_call_type, get_call_type
+    outer, _Function.get_call_type = _Function.get_call_type, get_call_type
     try:
         yield
     finally:
-        types.Function.get_call_type = outer
+        _Function.get_call_type = outer

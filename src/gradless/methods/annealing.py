@@ -42,55 +42,55 @@ def ask(state: State, run: Run) -> int:
 
 @inline
 def tell(state: State, run: Run) -> bool:
-    scalars, status = state.scalars, run.status
-    if scalars.restarting:
-        scalars.restarting, scalars.frozen, scalars.began = False, 0, spent(status)
-        scalars.temperature = scalars.first_temperature
+    numbers, status = state.scalars, run.status
+    if numbers.restarting:
+        numbers.restarting, numbers.frozen, numbers.began = False, 0, spent(status)
+        numbers.temperature = numbers.first_temperature
         return True
     rise = 0.0 if run.values[0] == status.current_value else run.values[0] - status.current_value
     # The Metropolis rule. Past 20 temperatures the odds are too small to be worth a draw.
-    temperature = scalars.temperature
+    temperature = numbers.temperature
     taken = rise <= 0 or (rise < 20 * temperature and uniform(status) < math.exp(-rise / temperature))
-    if scalars.calibrating and 0 < rise < np.inf:
-        scalars.log_rises += math.log(rise)
-        scalars.rises += 1
-    scalars.trials += 1
-    scalars.renewed += taken & (rise != 0)
+    if numbers.calibrating and 0 < rise < np.inf:
+        numbers.log_rises += math.log(rise)
+        numbers.rises += 1
+    numbers.trials += 1
+    numbers.renewed += taken & (rise != 0)
     if after_trial(state.neighbours, run, rise, taken):
-        scalars.swept += 1
-        if scalars.swept == scalars.sweeps:
+        numbers.swept += 1
+        if numbers.swept == numbers.sweeps:
             _check_frozen(state, run)
-            _cool(scalars, status)
+            _cool(numbers, status)
     return taken
 
 
 @inline
 def _check_frozen(state: State, run: Run) -> None:
-    scalars, status = state.scalars, run.status
-    is_frozen = scalars.renewed < ALMOST_NONE * scalars.trials and status.best_value >= scalars.last_best
-    scalars.frozen = scalars.frozen + 1 if is_frozen else 0
-    if scalars.frozen == scalars.frozen_limit:
-        scalars.restarting = restart(state.restarts, run, True, state.next_start)
-        if not scalars.restarting:
+    numbers, status = state.scalars, run.status
+    is_frozen = numbers.renewed < ALMOST_NONE * numbers.trials and status.best_value >= numbers.last_best
+    numbers.frozen = numbers.frozen + 1 if is_frozen else 0
+    if numbers.frozen == numbers.frozen_limit:
+        numbers.restarting = restart(state.restarts, run, True, state.next_start)
+        if not numbers.restarting:
             status.stop = Stop.FROZEN.value
-    scalars.last_best, scalars.renewed, scalars.trials, scalars.swept = status.best_value, 0, 0, 0
+    numbers.last_best, numbers.renewed, numbers.trials, numbers.swept = status.best_value, 0, 0, 0
 
 
 @inline
-def _cool(scalars: Scalars, status: Scalars) -> None:
+def _cool(numbers: Scalars, status: Scalars) -> None:
     status.iterations += 1
-    if scalars.calibrating and scalars.rises:
-        typical_rise = math.exp(scalars.log_rises / scalars.rises)
-        scalars.temperature = scalars.first_temperature = typical_rise / scalars.coldness
-        scalars.calibrating = False
-    elif scalars.cooling:
-        scalars.temperature *= scalars.cooling
-    if not scalars.cooling:
-        fraction = (spent(status) - scalars.began) / (1.0 - scalars.began)
-        first = scalars.first_temperature
-        if scalars.rises:  # a calibration at a very poor start is out of all proportion to the later values
+    if numbers.calibrating and numbers.rises:
+        typical_rise = math.exp(numbers.log_rises / numbers.rises)
+        numbers.temperature = numbers.first_temperature = typical_rise / numbers.coldness
+        numbers.calibrating = False
+    elif numbers.cooling:
+        numbers.temperature *= numbers.cooling
+    if not numbers.cooling:
+        fraction = (spent(status) - numbers.began) / (1.0 - numbers.began)
+        first = numbers.first_temperature
+        if numbers.rises:  # a calibration at a very poor start is out of all proportion to the later values
             first = min(first, 1e3 * abs(status.best_value))
-        scalars.temperature = first * TOTAL_COOLING**fraction if fraction < QUENCH else 0.0
+        numbers.temperature = first * TOTAL_COOLING**fraction if fraction < QUENCH else 0.0
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -46,42 +46,42 @@ class State(NamedTuple):
 
 @inline
 def ask(state: State, run: Run) -> int:
-    scalars = state.scalars
-    while scalars.trial == NEXT:
-        if scalars.index < len(state.step):
+    numbers = state.scalars
+    while numbers.trial == NEXT:
+        if numbers.index < len(state.step):
             _begin_visit(state, run)
         else:
             _end_sweep(state, run)
             if run.status.stop:
                 return 0
-    if scalars.trial != PATTERN:
-        propose(run, scalars.index, run.current[scalars.index] + scalars.distance)
+    if numbers.trial != PATTERN:
+        propose(run, numbers.index, run.current[numbers.index] + numbers.distance)
     return 1
 
 
 @inline
 def _begin_visit(state: State, run: Run) -> None:
-    scalars, i = state.scalars, state.scalars.index
-    share = state.gain[i] / scalars.mean_gain if state.gain[i] < scalars.mean_gain else 1.0
-    state.credit[i] += max(share, scalars.least_share)
+    numbers, i = state.scalars, state.scalars.index
+    share = state.gain[i] / numbers.mean_gain if state.gain[i] < numbers.mean_gain else 1.0
+    state.credit[i] += max(share, numbers.least_share)
     if state.credit[i] < 1 or run.lower[i] == run.upper[i]:
-        scalars.index += 1
+        numbers.index += 1
         return
     state.credit[i] -= 1
     is_blocked = run.current[i] == (run.upper[i] if state.step[i] > 0 else run.lower[i])
-    scalars.trial, scalars.distance = PROBE, -state.step[i] if is_blocked else state.step[i]
+    numbers.trial, numbers.distance = PROBE, -state.step[i] if is_blocked else state.step[i]
 
 
 @routine
 def _end_sweep(state: State, run: Run) -> None:
     """Stop, or restart, or make the pattern move."""
-    scalars, status = state.scalars, run.status
+    numbers, status = state.scalars, run.status
     status.iterations += 1
-    scalars.index = 0
-    scalars.idle_sweeps = 0 if scalars.has_gained else scalars.idle_sweeps + 1
-    has_converged = scalars.idle_sweeps >= (FEWEST_IDLE if scalars.is_settled else MOST_IDLE)
-    record_progress(state.restarts, status.evaluations - scalars.swept_at, status.current_value)
-    scalars.swept_at = status.evaluations
+    numbers.index = 0
+    numbers.idle_sweeps = 0 if numbers.has_gained else numbers.idle_sweeps + 1
+    has_converged = numbers.idle_sweeps >= (FEWEST_IDLE if numbers.is_settled else MOST_IDLE)
+    record_progress(state.restarts, status.evaluations - numbers.swept_at, status.current_value)
+    numbers.swept_at = status.evaluations
     if status.iterations >= status.max_iter:
         status.stop = Stop.MAX_ITER.value
     elif restart(state.restarts, run, has_converged, run.points[:1]):
@@ -94,22 +94,22 @@ def _end_sweep(state: State, run: Run) -> None:
 @inline
 def _propose_start(state: State, run: Run) -> None:
     """Move to the point that is in `run.points`, and forget the steps."""
-    scalars = state.scalars
+    numbers = state.scalars
     for i in range(len(state.step)):
         propose(run, i, run.points[0, i])
         state.step[i], state.curvature[i] = max(FIRST_STEP * state.scale[i], run.grid[i]), 0.0
-    scalars.trial, scalars.idle_sweeps, scalars.streak, scalars.sweep_value = PATTERN, 0, 0.0, np.inf
+    numbers.trial, numbers.idle_sweeps, numbers.streak, numbers.sweep_value = PATTERN, 0, 0.0, np.inf
 
 
 @inline
 def _propose_pattern(state: State, run: Run) -> None:
     """Go on the way that the last sweep went, further as more sweeps in a row have gained."""
-    scalars, value = state.scalars, run.status.current_value
-    streak = scalars.streak if value < scalars.sweep_value else 0.0
-    scalars.streak, scalars.sweep_value = streak + 1, value
-    momentum = 0.0 if run.status.has_grid else min(scalars.momentum, streak / (streak + LAG))
+    numbers, value = state.scalars, run.status.current_value
+    streak = numbers.streak if value < numbers.sweep_value else 0.0
+    numbers.streak, numbers.sweep_value = streak + 1, value
+    momentum = 0.0 if run.status.has_grid else min(numbers.momentum, streak / (streak + LAG))
     if momentum > 0:
-        scalars.trial = PATTERN
+        numbers.trial = PATTERN
         for i in range(len(state.step)):
             propose(run, i, run.current[i] + momentum * (run.current[i] - state.previous[i]))
     copy(run.current, state.previous)
@@ -117,30 +117,31 @@ def _propose_pattern(state: State, run: Run) -> None:
 
 @inline
 def _begin_sweep(state: State) -> None:
-    scalars, mean_gain = state.scalars, 0.0
+    numbers, mean_gain = state.scalars, 0.0
     for i in range(len(state.gain)):
-        state.gain[i] *= scalars.has_gained  # after an idle sweep, every variable is visited
+        if not numbers.has_gained:  # after an idle sweep, every variable is visited
+            state.gain[i] = 0.0
         mean_gain += state.gain[i] / len(state.gain)
-    scalars.mean_gain, scalars.has_gained, scalars.is_settled = mean_gain, False, True
+    numbers.mean_gain, numbers.has_gained, numbers.is_settled = mean_gain, False, True
 
 
 @inline
 def tell(state: State, run: Run) -> bool:
-    scalars, value, current = state.scalars, run.values[0], run.status.current_value
-    if scalars.trial == PATTERN:
-        scalars.trial = NEXT
+    numbers, value, current = state.scalars, run.values[0], run.status.current_value
+    if numbers.trial == PATTERN:
+        numbers.trial = NEXT
         return value < np.inf  # uphill too: the next sweep mends it, as in Hooke and Jeeves's method
-    i = scalars.index
+    i = numbers.index
     distance = run.points[0, i] - run.current[i]
     rise = 0.0 if value == current else value - current
-    if scalars.trial == LAST or rise == -np.inf:
+    if numbers.trial == LAST or rise == -np.inf:
         following = 0.0
-    elif scalars.trial == PROBE:
+    elif numbers.trial == PROBE:
         following = _after_probe(state, distance, rise)
     else:
         following = _after_second(state, distance, rise)
     if abs(following) >= state.least[i]:
-        scalars.distance = following
+        numbers.distance = following
         return False
     _end_visit(state, run, distance, rise)
     return rise < 0
@@ -149,64 +150,64 @@ def tell(state: State, run: Run) -> bool:
 @inline
 def _after_probe(state: State, distance: float, rise: float) -> float:
     """The distance of the second trial, or 0. One value and the line's last curvature fix a parabola."""
-    scalars, curvature = state.scalars, state.curvature[state.scalars.index]
-    scalars.probe, scalars.probe_rise = distance, rise
+    numbers, curvature = state.scalars, state.curvature[state.scalars.index]
+    numbers.probe, numbers.probe_rise = distance, rise
     if curvature == 0 or rise == 0 or rise == np.inf:
-        scalars.trial = OPPOSITE
+        numbers.trial = OPPOSITE
         return 2.5 * distance if rise < 0 else -distance
-    scalars.trial = PREDICTED
-    following = _vertex(scalars, curvature, distance, rise, abs(distance))
+    numbers.trial = PREDICTED
+    following = _vertex(numbers, curvature, distance, rise, abs(distance))
     if following == 0 and rise > 0:
-        state.curvature[scalars.index] *= 0.8  # it may be what made the gain look negligible
+        state.curvature[numbers.index] *= 0.8  # it may be what made the gain look negligible
     return following
 
 
 @inline
 def _after_second(state: State, distance: float, rise: float) -> float:
     """The distance of the last trial, or 0. The start and two trials fix a parabola."""
-    scalars, old = state.scalars, state.curvature[state.scalars.index]
-    curvature = (rise / distance - scalars.probe_rise / scalars.probe) / (distance - scalars.probe)
+    numbers, old = state.scalars, state.curvature[state.scalars.index]
+    curvature = (rise / distance - numbers.probe_rise / numbers.probe) / (distance - numbers.probe)
     is_convex = 0 < curvature < np.inf
     if old > 0 and abs(curvature) < np.inf:
-        state.curvature[scalars.index] = min(max((old + curvature) / 2, 0.3 * old), 5 * old)
+        state.curvature[numbers.index] = min(max((old + curvature) / 2, 0.3 * old), 5 * old)
     elif is_convex:
-        state.curvature[scalars.index] = curvature
-    if rise < 0 and scalars.trial == PREDICTED:
+        state.curvature[numbers.index] = curvature
+    if rise < 0 and numbers.trial == PREDICTED:
         return 0.0
-    scalars.trial, following = LAST, 0.0
+    numbers.trial, following = LAST, 0.0
     if is_convex:
-        following = _vertex(scalars, curvature, distance, rise, max(abs(distance), abs(scalars.probe)))
-    if abs(following) < state.least[scalars.index] and scalars.probe_rise < min(rise, 0.0):
-        return scalars.probe
+        following = _vertex(numbers, curvature, distance, rise, max(abs(distance), abs(numbers.probe)))
+    if abs(following) < state.least[numbers.index] and numbers.probe_rise < min(rise, 0.0):
+        return numbers.probe
     return following
 
 
 @inline
-def _vertex(scalars: Scalars, curvature: float, distance: float, rise: float, span: float) -> float:
+def _vertex(numbers: Scalars, curvature: float, distance: float, rise: float, span: float) -> float:
     """Where the parabola is lowest, or 0 if a trial there would add little."""
     vertex = distance / 2 - rise / (2 * curvature * distance)
     if rise < 0 and abs(distance - vertex) < NEAR * abs(vertex):
         return 0.0
-    if rise >= 0 and curvature * vertex * vertex < NEGLIGIBLE * scalars.mean_gain:
+    if rise >= 0 and curvature * vertex * vertex < NEGLIGIBLE * numbers.mean_gain:
         return 0.0
-    return max(-scalars.reach * span, min(scalars.reach * span, vertex))
+    return max(-numbers.reach * span, min(numbers.reach * span, vertex))
 
 
 @inline
 def _end_visit(state: State, run: Run, distance: float, rise: float) -> None:
-    scalars, i = state.scalars, state.scalars.index
+    numbers, i = state.scalars, state.scalars.index
     moved, gain = distance if rise < 0 else 0.0, -rise if -np.inf < rise < 0 else 0.0
     state.gain[i] = (state.gain[i] + gain) / 2 if state.gain[i] else gain
     size, shortest = abs(state.step[i]), run.grid[i] or 10 * state.least[i]
-    if rise >= 0 and (scalars.probe_rise == 0 or (rise == 0 and distance != 0)):
-        scalars.is_settled = False
+    if rise >= 0 and (numbers.probe_rise == 0 or (rise == 0 and distance != 0)):
+        numbers.is_settled = False
         size = min(2 * size, FLAT_REACH * state.scale[i])
     else:
-        scalars.is_settled &= size <= shortest
+        numbers.is_settled &= size <= shortest
         size = 1.2 * np.sqrt(size * max(abs(moved), 0.1 * size))
-    state.step[i] = np.copysign(max(size, shortest), moved or -scalars.probe)
-    scalars.has_gained |= rise < 0
-    scalars.index, scalars.trial = i + 1, NEXT
+    state.step[i] = np.copysign(max(size, shortest), moved or -numbers.probe)
+    numbers.has_gained |= rise < 0
+    numbers.index, numbers.trial = i + 1, NEXT
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -54,21 +54,21 @@ def ask(state: State, run: Run) -> int:
 
 @routine
 def _make_trials(state: State, trials: Matrix, status: Scalars) -> None:
-    scalars, members, (count, size) = state.scalars, state.members, trials.shape
+    numbers, members, (count, size) = state.scalars, state.members, trials.shape
     jitter, scale = state.jitter.scalars.size, state.jitter.scale
     rank(state.values, state.order)
     for row in range(count):
         parent, trial = members[row], trials[row]
         plus = _another(status, count, row, row, row)
-        minus = _another(status, 2 * count if scalars.guided else count, row, plus, plus)
-        if scalars.guided:
+        minus = _another(status, 2 * count if numbers.guided else count, row, plus, plus)
+        if numbers.guided:
             base, guide = parent, members[state.order[below(status, max(count // 5, 1))]]
         else:
             base = guide = members[_another(status, count, row, plus, minus)]
         first, second = uniform_pair(reserve(status, 1), 0)
-        factor = scalars.factor + scalars.factor_range * (2.0 * first - 1.0)
-        factor = min(max(factor, scalars.least), scalars.most)
-        rate = min(max(scalars.rate + scalars.rate_range * (2.0 * second - 1.0), 0.0), 1.0)
+        factor = numbers.factor + numbers.factor_range * (2.0 * first - 1.0)
+        factor = min(max(factor, numbers.least), numbers.most)
+        rate = min(max(numbers.rate + numbers.rate_range * (2.0 * second - 1.0), 0.0), 1.0)
         state.factors[row], state.rates[row] = factor, rate
         ahead, behind = members[plus], members[minus]
         forced = below(status, size)
@@ -100,16 +100,16 @@ def tell(state: State, run: Run) -> bool:
 @routine
 def _select(state: State, trials: Matrix, values: Vector) -> None:
     """Let each trial replace its parent unless it is worse, and learn from the settings of those that won."""
-    scalars, count = state.scalars, len(trials)
+    numbers, count = state.scalars, len(trials)
     wins = ties = 0
     gains = factors = squares = rates = 0.0
     for row in range(count):
-        if scalars.started and values[row] > state.values[row]:
+        if numbers.started and values[row] > state.values[row]:
             continue
         gain = state.values[row] - values[row]
         wins += values[row] < state.values[row]
         ties += values[row] == state.values[row]
-        if scalars.started and 0 < gain < 1e300:
+        if numbers.started and 0 < gain < 1e300:
             gains += gain
             factors += gain * state.factors[row]
             squares += gain * state.factors[row] ** 2
@@ -117,12 +117,12 @@ def _select(state: State, trials: Matrix, values: Vector) -> None:
         copy(state.members[row], state.members[count + row])
         copy(trials[row], state.members[row])
         state.values[row] = values[row]
-    if scalars.started:
+    if numbers.started:
         adapt_step_size(state.jitter.scalars, wins, ties, count)
-    if factors and scalars.factor_range:
-        scalars.factor += LEARNING_RATE * (squares / factors - scalars.factor)
-    if gains and scalars.rate_range:
-        scalars.rate += LEARNING_RATE * (rates / gains - scalars.rate)
+    if factors and numbers.factor_range:
+        numbers.factor += LEARNING_RATE * (squares / factors - numbers.factor)
+    if gains and numbers.rate_range:
+        numbers.rate += LEARNING_RATE * (rates / gains - numbers.rate)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

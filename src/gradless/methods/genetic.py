@@ -69,26 +69,26 @@ def ask(state: State, run: Run) -> int:
 
 @routine
 def _breed(state: State, children: Matrix, status: Scalars) -> None:
-    scalars, step_size = state.scalars, state.step_size
-    if scalars.roulette:
+    numbers, step_size = state.scalars, state.step_size
+    if numbers.roulette:
         fill_wheel(state.values, state.wheel)
     for row in range(0, len(children), 2):
         mother, father = state.members[_select(state, status)], state.members[_select(state, status)]
-        crossed = uniform(status) < scalars.crossover_probability
+        crossed = uniform(status) < numbers.crossover_probability
         first, second = inner_points(status, len(mother))
         for sibling in range(row, min(row + 2, len(children))):
             child = children[sibling]
             if not crossed:
                 copy(mother, child)
-            elif scalars.two_point:
+            elif numbers.two_point:
                 cross_two_point(first, second, mother, father, child)
             else:
                 cross_uniform(status, mother, father, child)
-            if uniform(status) < scalars.mutation_probability:
-                if scalars.drifts:
+            if uniform(status) < numbers.mutation_probability:
+                if numbers.drifts:
                     drift(status, child)
                 else:
-                    mutate(status, scalars.genes, step_size.scalars.size, step_size.scale, state.floor, child)
+                    mutate(status, numbers.genes, step_size.scalars.size, step_size.scale, state.floor, child)
             mother, father = father, mother
 
 
@@ -104,16 +104,16 @@ def _select(state: State, status: Scalars) -> int:
 
 @inline
 def tell(state: State, run: Run) -> bool:
-    scalars = state.scalars
-    if scalars.started:
+    numbers = state.scalars
+    if numbers.started:
         mark, wins, ties = state.values[len(state.values) // 4], 0, 0
         for value in run.values:
             wins += value < mark
             ties += value == mark
         adapt_step_size(state.step_size.scalars, wins, ties, len(run.values))
         run.status.iterations += 1
-    _survive(state, run.points, run.values, scalars.elites if scalars.started else 0)
-    scalars.started = not restart_population(state.restarts, run, state.members)
+    _survive(state, run.points, run.values, numbers.elites if numbers.started else 0)
+    numbers.started = not restart_population(state.restarts, run, state.members)
     return False
 
 

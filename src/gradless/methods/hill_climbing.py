@@ -51,18 +51,18 @@ def ask(state: State, run: Run) -> int:
 
 @inline
 def tell(state: State, run: Run) -> bool:
-    scalars, status, value = state.scalars, run.status, run.values[0]
+    numbers, status, value = state.scalars, run.status, run.values[0]
     status.iterations += 1
-    if scalars.restarting:
-        scalars.restarting, scalars.failures = False, 0
+    if numbers.restarting:
+        numbers.restarting, numbers.failures = False, 0
         return True
     is_better, i = value < status.current_value, run.moved[0]
-    if scalars.adaptive and value != status.current_value:
+    if numbers.adaptive and value != status.current_value:
         factor = GROWTH if is_better else SHRINKAGE
         state.step[i] = min(max(factor * state.step[i], state.floor[i]), state.ceiling[i])
-    scalars.failures = 0 if is_better else scalars.failures + 1
+    numbers.failures = 0 if is_better else numbers.failures + 1
     record_progress(state.restarts, 1, value)
-    scalars.restarting = restart(state.restarts, run, scalars.failures >= scalars.patience, state.next_start)
+    numbers.restarting = restart(state.restarts, run, numbers.failures >= numbers.patience, state.next_start)
     return value <= status.current_value
 
 

@@ -31,28 +31,28 @@ def ask(state: State, run: Run) -> int:
 
 @inline
 def tell(state: State, run: Run) -> bool:
-    scalars, simplex, swarm = state.scalars, state.simplex, state.swarm
+    numbers, simplex, swarm = state.scalars, state.simplex, state.swarm
     was_placed = simplex.scalars.phase == VERTICES
     if not tell_simplex(simplex, run):
         return False
-    scalars.waited += not was_placed
+    numbers.waited += not was_placed
     # After a swarm step or a rebuild, the next gain is measured from the new vertices.
-    if was_placed or scalars.waited >= scalars.interval:
+    if was_placed or numbers.waited >= numbers.interval:
         update_bests(swarm, simplex.vertices, simplex.values)
         best = simplex.values[simplex.order[0]]
-        slow = not was_placed and not scalars.last_best - best >= scalars.threshold
-        scalars.last_best, scalars.waited = best, 0
+        slow = not was_placed and not numbers.last_best - best >= numbers.threshold
+        numbers.last_best, numbers.waited = best, 0
         if slow:
             move_particles(swarm, simplex.vertices, run.status)
             evaluate_vertices(simplex, 0, False)
-            scalars.in_swarm_step = True
-            scalars.interval *= scalars.back_off
+            numbers.in_swarm_step = True
+            numbers.interval *= numbers.back_off
             return False
-    if scalars.in_swarm_step or not was_placed:
+    if numbers.in_swarm_step or not was_placed:
         run.status.iterations += 1
         if rebuild_if_due(state.placement, simplex, run):
             reset_swarm(swarm)
-    scalars.in_swarm_step = False
+    numbers.in_swarm_step = False
     return False
 
 

@@ -1,6 +1,6 @@
 """The `Method` base, the one loop that drives every method, and chains of searches."""
 
-from gradless.search.chain import Chain, ChainedMethod, begin_search
+from gradless.search.chain import AnySearch, Chain, ChainedMethod, begin_search
 from gradless.search.clock import CLOCK
 from gradless.search.constraints import Constraints
 from gradless.search.driver import Search
@@ -14,6 +14,7 @@ from gradless.search.stages import Budget, Stage, StageResult, Stages
 
 __all__ = [
     "CLOCK",
+    "AnySearch",
     "Budget",
     "Chain",
     "ChainedMethod",

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gradless.search.clock import now
 from gradless.search.constrained import ConstrainedSearch
-from gradless.search.driver import Search, Seed
+from gradless.search.driver import Search, Seed, seed_sequence
 from gradless.search.history import HISTORY, gains_only
 from gradless.search.limits import UNLIMITED, Limits, Stop
 from gradless.search.method import Method, Offer
@@ -36,23 +36,21 @@ class ChainedMethod(Method):
 
 def begin_search(
     method: Method, space: Space, limits: Limits, seed: Seed, objective: Any = None
-) -> "Search | Chain":
+) -> "AnySearch":
     """The search that runs any method on any space."""
     if not isinstance(method, ChainedMethod):
         return (ConstrainedSearch if space.constraints else Search)(method, space, limits, seed, objective)
-    budget = Budget(
-        limits, seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
-    )
+    budget = Budget(limits, seed_sequence(seed))
     return Chain(method.stages(space, budget), budget, objective)
 
 
 class Chain:
-    """Has the methods and properties of a `Search`. Its best is over the stages on its own objective."""
+    """One kind of `AnySearch`. Its best is over the stages on its own objective."""
 
     def __init__(self, stages: Stages, budget: Budget, objective: Any = None) -> None:
         self.budget, self.objective, self._stages = budget, objective, stages
         self.outcome: Any = None  # what the generator returned
-        self._search: Search | Chain | None = None  # the present stage's, until its result is passed on
+        self._search: AnySearch | None = None  # the present stage's, until its result is passed on
         self._latest: Any = None  # the search that began last
         self._previous: Any = None  # and the one before
         self._stage: Any = None
@@ -154,9 +152,8 @@ class Chain:
         if self._latest is None and stage.objective is None:
             stage = stage._replace(is_required=True)  # so that there is always a best point
         if (limits := budget.limits_of(stage)) is None:
-            return StageResult(
-                stage.space.start, np.inf, self.stop or Stop.MAX_EVALS, self._history[:0], None
-            )
+            stop = self.stop or Stop.MAX_EVALS
+            return StageResult(stage.space.start, np.inf, stop, self._history[:0], search=None)
         objective = stage.objective or self.objective
         search = begin_search(stage.method, stage.space, limits, budget.seed.spawn(1)[0], objective)
         self._previous, self._search, self._latest = self._latest, search, search
@@ -166,11 +163,10 @@ class Chain:
             search.tell([stage.known_start], is_free=True)
         return None
 
-    def _close(self, search: "Search | Chain") -> StageResult:
+    def _close(self, search: "AnySearch") -> StageResult:
         budget = self.budget
-        result = StageResult(
-            search.best, search.best_value, search.stop, self._shifted_history(search), search
-        )
+        history = self._shifted_history(search)
+        result = StageResult(search.best, search.best_value, search.stop, history, search)
         if self._stage.objective is None:
             self._leader, self._history = self._winner, self.history
         else:  # its values are on another scale, and its caches may be large
@@ -181,7 +177,7 @@ class Chain:
         budget.seconds += search.seconds
         return result
 
-    def _shifted_history(self, search: "Search | Chain") -> NDArray[Any]:
+    def _shifted_history(self, search: "AnySearch") -> NDArray[Any]:
         history = search.history
         history["evaluations"] += self.budget.evaluations
         history["seconds"] += self.budget.seconds
@@ -279,6 +275,11 @@ class Chain:
         return gains_only(np.concatenate([self._history, self._shifted_history(self._search)]))
 
 
+# What callers may rely on in both. They drive it by `finish`, or by `ask`, `tell`, `offer` and `elapse`.
+# They steer it by `halt`, `pause_after`, `set_max_evals` and `set_limits`, and read `Search`'s properties.
+AnySearch = Search | Chain
+
+
 class _OfChain(Observer):
     """Shows an observer the whole chain, where the present stage would show only itself."""
 
@@ -287,8 +288,8 @@ class _OfChain(Observer):
         self.sees_batches, self.sees_start = observer.sees_batches, observer.sees_start
         self.sees_iterations = observer.sees_iterations
 
-    def observe(self, search: Any) -> None:
+    def observe(self, search: AnySearch) -> None:
         self._observer.observe(self._chain)
 
-    def next_check(self, search: Any) -> int:
+    def next_check(self, search: AnySearch) -> int:
         return self._observer.next_check(self._chain) - self._chain.budget.evaluations

@@ -57,7 +57,7 @@ class ConstrainedSearch(Search):
         self._best, self._response, self._standing = point.copy(), response.copy(), float(standing)
         gains = self._feasible_gains
         if self.violation <= TOLERANCE and not (gains and evaluations < gains[-1][0] * HISTORY_GROWTH):
-            gains.append((evaluations, self.seconds, self.standing, self.iterations))
+            gains.append((evaluations, self.seconds, self.best_value, self.iterations))
 
     @property
     def best(self) -> Vector:

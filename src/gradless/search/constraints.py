@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 
 TOLERANCE = 1e-8  # the largest violation of a feasible point
-_INFEASIBLE = 1e100  # times any violation, this is above any feasible value
+_INFEASIBLE = 1e100  # times any violation, this is above 1e92
+_HUGE = 1e89  # a feasible value beyond this stands by its logarithm, which keeps it below 1e92
 
 
 class Constraints(NamedTuple):
@@ -34,6 +35,8 @@ class Constraints(NamedTuple):
     def standing(self, responses: Array) -> Array:
         """Deb's (2000) rule as one number: feasible points by their value, and then the rest by violation."""
         violations, values = self.violations(responses), responses[..., 0]
+        if (values > _HUGE).any():
+            values = np.minimum(values, _HUGE * (1 + np.log(np.maximum(values / _HUGE, 1))))
         with np.errstate(over="ignore"):
             ranks = np.where(violations.max(-1) <= TOLERANCE, values, _INFEASIBLE * violations.sum(-1))
         return np.where(np.isfinite(values), ranks, np.inf)

@@ -18,6 +18,7 @@ _GAMMA = np.uint64(0x9E3779B97F4A7C15)
 _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 # Taylor series in the square of the argument, from the lowest power up. Each is good to about 1e-9.
+# They are summed with no loop, which a large kernel would not unroll.
 _ATANH = tuple(1 / k for k in (1, 3, 5, 7, 9))
 _SINE = tuple((-1) ** (k // 2) / math.factorial(k) for k in (1, 3, 5, 7, 9, 11, 13))
 _COSINE = tuple((-1) ** (k // 2) / math.factorial(k) for k in (0, 2, 4, 6, 8, 10, 12, 14))

@@ -29,6 +29,10 @@ _SHORT_SLICE = 256  # evaluations that may run with no alarm, whose thread would
 Seed = int | np.random.SeedSequence | None
 
 
+def seed_sequence(seed: Seed) -> np.random.SeedSequence:
+    return seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
+
+
 class Search:
     """One method on one objective. Call `finish`, or with no objective, `ask` and `tell` in turn."""
 
@@ -40,13 +44,12 @@ class Search:
         seed: Seed,
         objective: Objective | Callable[[Points], ArrayLike] | None = None,
     ) -> None:
-        seed = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
+        seed = seed_sequence(seed)
         self.method, self.limits = method.for_space(space, limits), limits
         self.objective = objective if isinstance(objective, Objective | None) else BatchFunction(objective)
         self.state = self.method.start(space, limits, np.random.default_rng(seed))
-        self.run = Run.begin(
-            space, limits, self.method.batch_size(space), self.method.most_moves(space), seed
-        )
+        batch_size, most_moves = self.method.batch_size(space), self.method.most_moves(space)
+        self.run = Run.begin(space, limits, batch_size, most_moves, seed)
         self.seconds = 0.0
         self._status, self._responses = self.run.status, self.run.values
         self._loop = entry_point(type(self.method), self.state, self.run)
@@ -292,12 +295,8 @@ class Search:
         history = np.empty(len(entries) + 1, HISTORY)
         for name, column in zip(HISTORY.names or (), entries.T, strict=True):
             history[name][:-1] = column
-        history[-1] = (
-            self.evaluations,
-            self.seconds,
-            np.inf if self.violation > TOLERANCE else self.best_value,
-            self.iterations,
-        )
+        value = np.inf if self.violation > TOLERANCE else self.best_value
+        history[-1] = self.evaluations, self.seconds, value, self.iterations
         return history
 
     def _gains(self) -> NDArray[np.float64]:

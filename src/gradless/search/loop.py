@@ -105,16 +105,8 @@ def _prepare_objective(run: Run) -> None:
 def _evaluate(run: Run, count: int) -> None:
     status = run.status
     points, values = address_of(run.points[status.answered]), address_of(run.values) + 8 * status.answered
-    operation = MOVE if status.moved else NEARBY if status.is_near else POINTS
-    call(
-        status.function,
-        status.context,
-        operation,
-        points,
-        status.moved or count,
-        address_of(run.moved),
-        values,
-    )
+    operation, moved = MOVE if status.moved else NEARBY if status.is_near else POINTS, address_of(run.moved)
+    call(status.function, status.context, operation, points, status.moved or count, moved, values)
 
 
 @inline
@@ -174,15 +166,8 @@ def _settle(run: Run, taken: bool) -> None:
     if status.moved and taken:
         status.current_value = run.values[0]
         if status.function:
-            call(
-                status.function,
-                status.context,
-                ACCEPT,
-                address_of(trial),
-                status.moved,
-                address_of(run.moved),
-                0,
-            )
+            moved = address_of(run.moved)
+            call(status.function, status.context, ACCEPT, address_of(trial), status.moved, moved, 0)
     for position in range(status.moved):
         i = run.moved[position]
         if taken:

@@ -43,9 +43,8 @@ def evaluate_moves(run: Run, count: int) -> None:
     status, first = run.status, run.status.answered
     moved, values = address_of(run.moved) + 8 * first, address_of(run.values) + 8 * first
     if status.serves_moves:
-        call(
-            status.function, status.context, MOVES, address_of(run.moved_to) + 8 * first, count, moved, values
-        )
+        moved_to = address_of(run.moved_to) + 8 * first
+        call(status.function, status.context, MOVES, moved_to, count, moved, values)
         return
     trial = run.points[0]
     for i in range(len(trial)):

@@ -146,9 +146,12 @@ def new_sample(run: Run) -> None:
 @inline
 def confined(run: Run, index: int, value: float) -> float:
     """A value of one variable, brought onto the grid and inside the bounds."""
-    if run.grid[index]:
-        value = np.rint(value / run.grid[index]) * run.grid[index]
-    return clip(value, run.lower[index], run.upper[index])
+    return clip(rounded(value, run.grid[index]), run.lower[index], run.upper[index])
+
+
+@inline
+def rounded(value: float, grid: float) -> float:
+    return np.rint(value / grid) * grid if grid else value
 
 
 @inline
@@ -157,7 +160,10 @@ def clip(value: float, lower: float, upper: float) -> float:
     return value if value < upper else upper
 
 
-@inline
-def spent(status: Scalars) -> float:
+def share_spent(status: Scalars) -> float:
     """The fraction of the planned budget that is used, for schedules such as cooling."""
-    return max(status.evaluations / status.max_evals, status.iterations / status.max_iter, status.time_spent)
+    counted = max(status["evaluations"] / status["max_evals"], status["iterations"] / status["max_iter"])
+    return float(max(counted, status["time_spent"]))
+
+
+spent = inline(share_spent)  # the same, for compiled code

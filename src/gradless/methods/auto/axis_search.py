@@ -59,10 +59,11 @@ def _next_on_axis(state: State, run: Run, i: int) -> float:
     count, lowest = state.counts[i], state.lowest[i]
     places, heights = state.places[i, :count], state.heights[i, :count]
     for side in range(2):
-        outermost, end = places[-side], confined(run, i, state.ends[side, i])
-        if outermost == lowest and count > 2 and heights[1 - 3 * side] > 0:
-            end = confined(run, i, 3 * outermost - 2 * places[side - 1])
-        if end > outermost if side else end < outermost:
+        last, inner, opposite, outwards = (-1, -2, 0, 1.0) if side else (0, 1, -1, -1.0)
+        end = confined(run, i, state.ends[side, i])
+        if places[last] == lowest and count > 2 and heights[inner] > 0:
+            end = confined(run, i, 3 * places[last] - 2 * places[opposite])
+        if outwards * (end - places[last]) > 0:
             return end
     least_step = max(state.least_steps[i], 1e-15 * abs(lowest))
     return next_place(places, heights, run.grid[i], least_step, state.scalars.sweeps + 1)

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from gradless.compiling import inline, outlined
+from gradless.search.run import rounded
 from gradless.search.space import Vector
 
 
@@ -38,7 +39,7 @@ def next_place(places: Vector, heights: Vector, grid: float, least_step: float, 
     for k in range(1, len(places)):
         right, width = math.sqrt(min(heights[k], 4 * usual) + margin), places[k] - places[k - 1]
         if left + right < easiest * width and width > max(1.5 * grid, 4 * least_step):
-            easiest, place = (left + right) / width, _rounded(places[k] - width / 2, grid)
+            easiest, place = (left + right) / width, rounded(places[k] - width / 2, grid)
         left = right
     return place
 
@@ -58,12 +59,7 @@ def _best_dip(
         floor, shift = heights[k] - slope * slope / (4 * curvature), -slope / (2 * curvature)
         if may_balance and max(left, right) > 5 * min(left, right):  # or a far end would never be replaced
             shift = math.copysign(math.sqrt(left * right), right - left)
-        shift = _rounded(math.copysign(max(abs(shift), grid), shift), grid)
+        shift = rounded(math.copysign(max(abs(shift), grid), shift), grid)
         if floor < lowest and abs(shift) > least_step and -left < shift < right:
             place, lowest = places[k] + shift, floor
     return place
-
-
-@inline
-def _rounded(value: float, grid: float) -> float:
-    return np.rint(value / grid) * grid if grid else value

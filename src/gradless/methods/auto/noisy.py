@@ -11,6 +11,7 @@ from gradless.methods.cma_es.settings import ScreenedCMAES
 from gradless.methods.evolution_strategy import EvolutionStrategy
 from gradless.methods.parts.lagrangian import Lagrangian
 from gradless.search import Run, Space, Stage, Stages, Stop
+from gradless.search.run import share_spent
 
 LATE = 0.6  # the share of the budget after which a standstill ends CMA-ES
 WIDENING = 6  # from the deviations of CMA-ES to the scale of the evolution strategy
@@ -32,8 +33,7 @@ def stages_under_noise(space: Space) -> Stages:
 @dataclass(frozen=True, kw_only=True, repr=False)
 class _UntilLateStandstill(ScreenedCMAES):
     def resume(self, state: State, run: Run) -> State:
-        spent = max(run.status["evaluations"] / run.status["max_evals"], run.status["time_spent"])
-        if state.plain.scalars["ending"] == IN_NOISE and spent >= LATE:
+        if state.plain.scalars["ending"] == IN_NOISE and share_spent(run.status) >= LATE:
             run.status["stop"] = Stop.CONVERGED
             return state
         return super().resume(state, run)

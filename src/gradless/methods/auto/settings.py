@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from gradless.methods.auto.explorer import Explorer, OutOfBudget, Steps
+from gradless.methods.auto.explorer import Explorer, OutOfBudget
 from gradless.methods.auto.noisy import stages_under_noise
 from gradless.methods.auto.sizing import SIMPLEX, SURROGATE
 from gradless.search import Budget, ChainedMethod, Space, Stages
 
-Kind = Callable[[], Steps]
+Kind = Callable[[], Stages]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -65,13 +65,12 @@ def _shares(explorer: Explorer) -> tuple[dict[Kind, float], dict[Kind, float]]:
 
 def _in_turn(explorer: Explorer, shares: dict[Kind, float], spent: dict[Kind, float]) -> Stages:
     """The kind that is furthest behind its share goes next. The last to find a better point gets double."""
-    budget, favourite = explorer.budget, explorer.descend_elsewhere
+    budget, last_to_gain = explorer.budget, explorer.descend_elsewhere
+    least = 10 * explorer.space.size  # that a search counts as, or many tiny ones could follow
     while True:
-        kind = min(shares, key=lambda each: spent[each] / shares[each] / (2 if each == favourite else 1))
-        used, standing = budget.evaluations, explorer.leader.standing
+        kind = min(shares, key=lambda each: spent[each] / shares[each] / (2 if each == last_to_gain else 1))
+        used, standing = budget.evaluations, explorer.best_search.standing
         yield from kind()
-        spent[kind] += max(
-            budget.evaluations - used, 10 * explorer.space.size
-        )  # or many tiny searches could follow
-        if explorer.leader.standing < standing - 1e-9 * abs(explorer.leader.standing):
-            favourite = kind
+        spent[kind] += max(budget.evaluations - used, least)
+        if explorer.best_search.standing < standing - 1e-9 * abs(explorer.best_search.standing):
+            last_to_gain = kind

@@ -2,7 +2,7 @@
 
 The rates of the shape are those of Akimoto and Hansen (2020), which cover the diagonal form too. The path of
 the step size sums the standard draws themselves, so a Cholesky factor will do for a square root (Krause,
-Arbonès and Igel, 2016).
+Arbonès and Igel, 2016). While the shape's path is stalled, we leave out equation 47's small correction.
 """
 
 import math
@@ -74,7 +74,7 @@ def adapt(adaptation: Adaptation, distribution: Distribution, order: Indices) ->
 
     if len(distribution.factor):
         _sum_selected(shift, for_mean, distribution.steps)
-    _extend_path(adaptation.shape_path, numbers.shape_memory, numbers.mass * is_steady, shift)
+    _extend_path(adaptation.shape_path, numbers.shape_memory, numbers.mass if is_steady else 0.0, shift)
     for i in range(size):
         distribution.mean[i] += distribution.deviations[i] * shift[i]
 

@@ -45,13 +45,13 @@ def begin_distribution(
     correlations, draws = np.eye(0 if is_diagonal else len(mean)), np.zeros((count, len(mean)))
     return Distribution(
         scalars(pairs=count // 2 if is_paired else 0),
-        np.clip(mean, limits[LOW], limits[HIGH]),
-        np.clip(deviations, 2 * limits[LEAST], (limits[HIGH] - limits[LOW]) / 2),
-        correlations,
-        correlations.copy(),
-        draws,
-        draws if is_diagonal else draws.copy(),
-        limits,
+        mean=np.clip(mean, limits[LOW], limits[HIGH]),
+        deviations=np.clip(deviations, 2 * limits[LEAST], (limits[HIGH] - limits[LOW]) / 2),
+        correlations=correlations,
+        factor=correlations.copy(),
+        draws=draws,
+        steps=draws if is_diagonal else draws.copy(),
+        limits=limits,
     )
 
 
@@ -70,9 +70,10 @@ def draw(distribution: Distribution, status: Scalars) -> None:
 
 
 @outlined
-def place(step: Vector, mean: Vector, deviations: Vector, limits: Matrix, point: Vector) -> None:
-    """Write the point of a step, mirrored into the bounds. Clipping would leave a plateau outside them."""
-    low, high, is_outside = limits[LOW], limits[HIGH], False
+def place(distribution: Distribution, row: int, point: Vector) -> None:
+    """Write one of the generation, mirrored into the bounds. Clipping would leave a plateau outside them."""
+    step, mean, deviations = distribution.steps[row], distribution.mean, distribution.deviations
+    low, high, is_outside = distribution.limits[LOW], distribution.limits[HIGH], False
     for i in range(len(point)):
         point[i] = mean[i] + deviations[i] * step[i]
         is_outside |= (point[i] < low[i]) | (point[i] > high[i])

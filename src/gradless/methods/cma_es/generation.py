@@ -37,8 +37,8 @@ def ask(state: State, run: Run) -> int:
     distribution = state.distribution
     new_sample(run)
     draw(distribution, run.status)
-    for row, step in enumerate(distribution.steps):
-        place(step, distribution.mean, distribution.deviations, distribution.limits, run.points[row])
+    for row in range(len(state.order)):
+        place(distribution, row, run.points[row])
     return len(state.order)
 
 
@@ -64,9 +64,8 @@ def end_generation(state: State, run: Run, scores: Vector, values: Vector) -> No
         # On a grid, a whole generation can fall in one cell by chance.
         is_flat = highest <= lowest + ROUNDING * abs(lowest) and len(values) > 3 and not status.has_grid
         has_converged = not adapt(state.adaptation, state.distribution, state.order) or is_flat
-    has_settled(
-        state.settling, lowest
-    )  # the median too, as a surrogate can offer one best point again and again
+    # The median is recorded too, as a surrogate can offer one best point again and again.
+    has_settled(state.settling, lowest)
     has_converged |= has_settled(state.settling, scores[state.order[len(scores) // 2]])
     status.iterations += 1
     if len(state.trend.medians) and is_at_standstill(state.trend, values, state.distribution.mean):

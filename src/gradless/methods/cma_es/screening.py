@@ -66,12 +66,12 @@ def begin_screening(plain: generation.State, batch: int, has_surrogate: bool) ->
         numbers,
         plain,
         surrogate,
-        np.zeros((count, size)),
-        np.zeros((count, len(surrogate.pivots))),
-        np.zeros(count),
-        np.arange(count),
-        np.zeros(count),
-        np.zeros(size),
+        points=np.zeros((count, size)),
+        terms=np.zeros((count, len(surrogate.pivots))),
+        scores=np.zeros(count),
+        queue=np.arange(count),
+        values=np.zeros(count),
+        vertex=np.zeros(size),
     )
 
 
@@ -101,7 +101,7 @@ def _begin_generation(state: State, run: Run) -> None:
         _inject(distribution, run, state.vertex)
     for row in range(len(state.points)):
         point = state.points[row]
-        place(distribution.steps[row], distribution.mean, distribution.deviations, distribution.limits, point)
+        place(distribution, row, point)
         for i in range(len(point) if run.status.has_grid else 0):
             point[i] = confined(run, i, point[i])
 

@@ -93,27 +93,22 @@ class CMAES(Method):
 
     def resume(self, state: Any, run: Run) -> Any:
         ending, old, is_noisy = state.scalars["ending"], state.distribution, bool(state.scalars["is_noisy"])
-        doublings = int(state.scalars["doublings"] + (ending != generation.STALLED))
+        doublings, scale = int(state.scalars["doublings"]), state.restarts.scale
+        if ending != generation.STALLED:
+            doublings += 1
         if ending == generation.IN_NOISE:  # it goes on from where it stands, with more points to average over
-            deviations = np.minimum(
-                INFLATION * old.deviations, np.maximum(old.deviations, state.restarts.scale)
-            )
+            deviations = np.minimum(INFLATION * old.deviations, np.maximum(old.deviations, scale))
             new = self._distribution(state.trend.average, deviations, old.limits, doublings)
             new.correlations[:], new.factor[:] = old.correlations, old.factor
         else:
             sigma = self.sigma if ending == generation.STALLED else max(self.sigma, 1.0)  # to leave the basin
-            new = self._distribution(
-                state.next_origin[0], sigma * state.restarts.scale, old.limits, doublings
-            )
+            new = self._distribution(state.next_origin[0], sigma * scale, old.limits, doublings)
         value_to_beat = float(state.settling.scalars["value_to_beat"])
         return self._begin_run(new, doublings, state.restarts, value_to_beat, is_noisy)
 
     def recommendation(self, state: Any, run: Run) -> Vector:
-        return (
-            state.trend.average
-            if state.scalars["is_noisy"] and state.trend.scalars["is_averaging"]
-            else state.distribution.mean
-        )
+        is_averaged = state.scalars["is_noisy"] and state.trend.scalars["is_averaging"]
+        return state.trend.average if is_averaged else state.distribution.mean
 
     def _distribution(self, mean: Vector, deviations: Vector, limits: Matrix, doublings: int) -> Distribution:
         count, is_diagonal = self._population(len(mean), doublings), self._is_diagonal(len(mean))
@@ -131,12 +126,12 @@ class CMAES(Method):
         return generation.State(
             scalars(doublings=doublings, ending=generation.RUNNING, is_noisy=is_noisy),
             distribution,
-            begin_adaptation(size, count, self._is_diagonal(size)),
-            np.zeros(count, np.int64),
-            begin_settling(2 * generations, PACE, to_beat),
-            begin_trend(distribution.mean, span, doublings > 0),
-            restarts,
-            np.zeros((1, size)),
+            adaptation=begin_adaptation(size, count, self._is_diagonal(size)),
+            order=np.zeros(count, np.int64),
+            settling=begin_settling(2 * generations, PACE, to_beat),
+            trend=begin_trend(distribution.mean, span, doublings > 0),
+            restarts=restarts,
+            next_origin=np.zeros((1, size)),
         )
 
     def _is_diagonal(self, size: int) -> bool:
@@ -145,9 +140,8 @@ class CMAES(Method):
     def _population(self, size: int, doublings: int) -> int:
         first = self.population_size or usual_population(size)
         doublings = doublings if self.restarts is None else min(doublings, self.restarts)
-        return max(
-            min(first << min(doublings, DOUBLINGS), LARGEST_POPULATION, LARGEST_DOUBLED // size), first
-        )
+        most = min(LARGEST_POPULATION, LARGEST_DOUBLED // size)
+        return max(min(first << min(doublings, DOUBLINGS), most), first)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -11,7 +11,15 @@ import numpy as np
 
 from gradless.compiling import Scalars, inline, outlined, require_memory, scalars
 from gradless.methods.cma_es.distribution import Distribution, standardize, unstandardize
-from gradless.methods.parts.algebra import cholesky, dot, fill, multiply, solve_lower, solve_upper
+from gradless.methods.parts.algebra import (
+    cholesky,
+    count_terms,
+    dot,
+    fill,
+    multiply,
+    solve_lower,
+    solve_upper,
+)
 from gradless.methods.parts.population import Matrix, copy, copy_rows
 from gradless.search.space import Vector
 
@@ -20,7 +28,6 @@ class Surrogate(NamedTuple):
     scalars: Scalars
     points: Matrix  # a ring of the latest
     values: Vector
-    weights: Vector
     terms: Matrix  # of each point: 1, the variables and their products
     centre: Vector  # the frame
     deviations: Vector
@@ -32,28 +39,23 @@ class Surrogate(NamedTuple):
     work: Vector
 
 
-def count_terms(size: int) -> int:
-    return (size + 1) * (size + 2) // 2
-
-
 def begin_surrogate(size: int, population: int, is_diagonal: bool) -> Surrogate:
     terms = count_terms(size)
     require_memory(32.0 * terms**2, f"A surrogate of {size:,} variables", "Use surrogate=False.")
     kept = max(2 * terms, 2 * population)
     return Surrogate(
         scalars(count=0, framed_at=0, fading=1 - 2.3 / kept, offset=0.0),
-        np.zeros((kept, size)),
-        np.zeros(kept),
-        np.zeros(kept),
-        np.zeros((kept, terms)),
-        np.zeros(size),
-        np.ones(size),
-        np.eye(0 if is_diagonal else size),
-        np.zeros(terms),
-        np.zeros((terms, terms + 1)),
-        np.zeros(terms),
-        np.zeros((size, size)),
-        np.zeros(terms + 1),
+        points=np.zeros((kept, size)),
+        values=np.zeros(kept),
+        terms=np.zeros((kept, terms)),
+        centre=np.zeros(size),
+        deviations=np.ones(size),
+        factor=np.eye(0 if is_diagonal else size),
+        pivots=np.zeros(terms),
+        rows=np.zeros((terms, terms + 1)),
+        coefficients=np.zeros(terms),
+        hessian=np.zeros((size, size)),
+        work=np.zeros(terms + 1),
     )
 
 

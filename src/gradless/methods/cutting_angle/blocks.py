@@ -60,14 +60,14 @@ def start(space: Space, block_size: int, evals_per_variable: int) -> State:
 
 @inline
 def ask(state: State, run: Run) -> int:
-    scalars = state.scalars
+    numbers = state.scalars
     first, last, d = _extent(state)
-    if scalars.trials == 0:
+    if numbers.trials == 0:
         _begin_visit(state, run, first, last)
-    scalars.trials += 1
-    y = state.samples[scalars.trials]
-    if scalars.trials <= d + 1:
-        y[0], y[1] = scalars.trials != 2, scalars.trials != 3
+    numbers.trials += 1
+    y = state.samples[numbers.trials]
+    if numbers.trials <= d + 1:
+        y[0], y[1] = numbers.trials != 2, numbers.trials != 3
     elif d == 1:
         _cut(state, 1)
     else:
@@ -79,12 +79,12 @@ def ask(state: State, run: Run) -> int:
 
 @inline
 def tell(state: State, run: Run) -> bool:
-    scalars = state.scalars
-    state.heights[scalars.trials] = min(run.values[0], FAR)
+    numbers = state.scalars
+    state.heights[numbers.trials] = min(run.values[0], FAR)
     taken = run.values[0] < run.status.current_value
-    scalars.winner = scalars.trials if taken else scalars.winner
+    numbers.winner = numbers.trials if taken else numbers.winner
     first, last, d = _extent(state)
-    if scalars.trials == (DRIFT_EVALS if _is_drift(state) else d * scalars.each):
+    if numbers.trials == (DRIFT_EVALS if _is_drift(state) else d * numbers.each):
         _end_visit(state, run, first, last, d)
     return taken
 
@@ -106,10 +106,10 @@ def _extent(state: State) -> tuple[int, int, int]:
 
 @inline
 def _begin_visit(state: State, run: Run, first: int, last: int) -> None:
-    scalars, radius = state.scalars, state.radius[state.scalars.block]
-    scalars.winner, scalars.seen, scalars.slope, scalars.constant = 0, 0, 0.0, 0.0
+    numbers, radius = state.scalars, state.radius[state.scalars.block]
+    numbers.winner, numbers.seen, numbers.slope, numbers.constant = 0, 0, 0.0, 0.0
     state.heights[0] = min(run.status.current_value, FAR)
-    older = state.trail[scalars.sweeps & 1]
+    older = state.trail[numbers.sweeps & 1]
     for i in range(first, last):
         state.origin[i] = run.current[i]
         state.reach[i] = radius * (run.current[i] - older[i] if _is_drift(state) else state.unit[i])
@@ -118,8 +118,8 @@ def _begin_visit(state: State, run: Run, first: int, last: int) -> None:
 @inline
 def _cut(state: State, d: int) -> None:
     """Write the lowest point of the saw-tooth as the next sample."""
-    scalars, tree, samples, heights, n = state.scalars, state.tree, state.samples, state.heights, d + 1
-    slope, count, fresh = scalars.slope, scalars.trials, scalars.seen
+    numbers, tree, samples, heights, n = state.scalars, state.tree, state.samples, state.heights, d + 1
+    slope, count, fresh = numbers.slope, numbers.trials, numbers.seen
     for k in range(fresh, count):
         for j in range(k):
             rise = heights[k] - heights[j]
@@ -127,12 +127,12 @@ def _cut(state: State, d: int) -> None:
             b = samples[k, 1] - samples[j, 1] if d == 2 else 0.0
             span = max(a, b, -a - b) if rise > 0.0 else max(-a, -b, a + b)
             slope = max(slope, abs(rise) / max(span, 1e-12))
-    if fresh == 0 or slope > scalars.constant:
-        scalars.constant, fresh = max(1.1 * slope, 1.0 / FAR), 0
+    if fresh == 0 or slope > numbers.constant:
+        numbers.constant, fresh = max(1.1 * slope, 1.0 / FAR), 0
         corners.clear(tree, n)
-    scalars.slope, scalars.seen = slope, count
+    numbers.slope, numbers.seen = slope, count
     for k in range(fresh, count):
-        corners.insert_in_cube(tree, n, k, samples[k], (heights[k] - heights[0]) / scalars.constant, np.inf)
+        corners.insert_in_cube(tree, n, k, samples[k], (heights[k] - heights[0]) / numbers.constant, np.inf)
     node, key = corners.lowest(tree, n)
     for i in range(d):
         samples[count, i] = corners.coordinate(tree, node, key, i)
@@ -140,22 +140,22 @@ def _cut(state: State, d: int) -> None:
 
 @inline
 def _end_visit(state: State, run: Run, first: int, last: int, d: int) -> None:
-    scalars, y = state.scalars, state.samples[state.scalars.winner]
+    numbers, y = state.scalars, state.samples[state.scalars.winner]
     # Grow after a step to the box's edge, and shrink after a short step or none.
     factor = max(4.0 * max(abs(y[0] - 0.5), abs(y[d - 1] - 0.5)), 0.5)
-    radius = state.radius[scalars.block] * (2.0 if run.status.best_value == np.inf else factor)
-    scalars.trials = 0
+    radius = state.radius[numbers.block] * (2.0 if run.status.best_value == np.inf else factor)
+    numbers.trials = 0
     if _is_drift(state):
-        state.radius[scalars.block] = min(max(radius, DRIFT_RADII[0]), DRIFT_RADII[1])
+        state.radius[numbers.block] = min(max(radius, DRIFT_RADII[0]), DRIFT_RADII[1])
         for i in range(first, last):
-            state.trail[scalars.sweeps & 1, i] = state.origin[i]
-        scalars.block, scalars.sweeps = 0, scalars.sweeps + 1
+            state.trail[numbers.sweeps & 1, i] = state.origin[i]
+        numbers.block, numbers.sweeps = 0, numbers.sweeps + 1
         run.status.iterations += 1
         return
     for i in range(first, last):
-        is_wrong_way = (scalars.winner == 0) | (y[i - first] < 0.5)
+        is_wrong_way = (numbers.winner == 0) | (y[i - first] < 0.5)
         state.unit[i] = -state.unit[i] if is_wrong_way else state.unit[i]
     # A block that can shrink no further looks afar again.
-    is_least = radius < state.least_radius[scalars.block]
-    state.radius[scalars.block] = 1.0 if is_least else min(radius, LARGEST_RADIUS)
-    scalars.block += 1
+    is_least = radius < state.least_radius[numbers.block]
+    state.radius[numbers.block] = 1.0 if is_least else min(radius, LARGEST_RADIUS)
+    numbers.block += 1

@@ -64,19 +64,19 @@ def start(space: Space, lipschitz: float | None, norm: str, tol: float, polishes
 
 @inline
 def ask(state: State, run: Run) -> int:
-    scalars, samples = state.scalars, state.samples
+    numbers, samples = state.scalars, state.samples
     if samples.scalars.count == 0:
         _keep(state, run, run.current, run.status.current_value)
         polish.offer(state.polish, run.current, run.status.current_value)
-    if scalars.contradicted or samples.scalars.count == len(samples.table):
+    if numbers.contradicted or samples.scalars.count == len(samples.table):
         return 0
     if not state.polish.scalars.active:
         corner, key = _next_corner(state, run)
         if corner < 0:
             return 0
-        polish.begin_if_due(state.polish, run, scalars.certified)
+        polish.begin_if_due(state.polish, run, numbers.certified)
         if not state.polish.scalars.active:
-            scalars.last_corner = corner
+            numbers.last_corner = corner
             for i in range(len(samples.widths)):
                 y = corners.coordinate(state.tree, corner, key, i)
                 run.points[0, i] = run.upper[i] if y == 1.0 else run.lower[i] + y * samples.widths[i]
@@ -86,10 +86,10 @@ def ask(state: State, run: Run) -> int:
 
 @inline
 def tell(state: State, run: Run) -> bool:
-    scalars, polishing = state.scalars, state.polish.scalars.active
-    if scalars.certified or not polishing:
+    numbers, polishing = state.scalars, state.polish.scalars.active
+    if numbers.certified or not polishing:
         _keep(state, run, run.points[0], run.values[0])
-        scalars.inserted += polishing  # a polish's points can contradict the constant, but add no cones
+        numbers.inserted += polishing  # a polish's points can contradict the constant, but add no cones
     if polishing:
         polish.tell_polish(state.polish, run)
     else:
@@ -101,88 +101,84 @@ def tell(state: State, run: Run) -> bool:
 
 @inline
 def _keep(state: State, run: Run, point: Vector, value: float) -> None:
-    scalars, samples, number = state.scalars, state.samples, state.samples.scalars.count
+    numbers, samples, number = state.scalars, state.samples, state.samples.scalars.count
     samples.scalars.count += 1
     for i in range(len(point)):
         samples.table[number, i] = (point[i] - run.lower[i]) / samples.widths[i]
     samples.table[number, len(point)] = value
     if abs(value) < FAR:
         if samples.scalars.root < 0:
-            scalars.base = scalars.worst = value
-        scalars.worst = max(scalars.worst, value)
+            numbers.base = numbers.worst = value
+        numbers.worst = max(numbers.worst, value)
         slopes.link(samples, number)
-    elif scalars.certified:
-        scalars.contradicted, scalars.slope = True, np.inf
+    elif numbers.certified:
+        numbers.contradicted, numbers.slope = True, np.inf
 
 
 @inline
 def _measure(state: State) -> None:
     """Look for a slope that the constant does not allow. It breaks a promise, and raises the constant."""
-    scalars, samples = state.scalars, state.samples
-    allowed = (
-        scalars.lipschitz * (1.0 + 1e-9)
-        if scalars.certified
-        else scalars.constant / 1.1
-        if scalars.slope
-        else 0.0
-    )
+    numbers, samples = state.scalars, state.samples
+    if numbers.certified:
+        allowed = numbers.lipschitz * (1.0 + 1e-9)
+    else:
+        allowed = numbers.constant / 1.1 if numbers.slope else 0.0
     slope = allowed
-    for number in range(scalars.measured, samples.scalars.count):
+    for number in range(numbers.measured, samples.scalars.count):
         value = abs(samples.table[number, len(samples.widths)])
         if value < FAR:
-            slope = slopes.steepest(
-                samples, number, scalars.metric, slope, NOISE * (value + scalars.magnitude)
-            )
-    scalars.measured = samples.scalars.count
+            noise = NOISE * (value + numbers.magnitude)
+            slope = slopes.steepest(samples, number, numbers.metric, slope, noise)
+    numbers.measured = samples.scalars.count
     if slope > allowed:
-        scalars.slope, scalars.contradicted = min(slope, 1e20 * FAR), scalars.certified
-        scalars.constant, scalars.inserted = 1.21 * scalars.slope, 0
+        numbers.slope, numbers.contradicted = min(slope, 1e20 * FAR), numbers.certified
+        numbers.constant, numbers.inserted = 1.21 * numbers.slope, 0
 
 
 @inline
 def _next_corner(state: State, run: Run) -> tuple[int, float]:
     """The saw-tooth's lowest corner and its key. There is none at a stop, or if the tree is full."""
-    scalars, best, n = state.scalars, run.status.best_value, len(state.samples.widths) + 1
+    numbers, best, n = state.scalars, run.status.best_value, len(state.samples.widths) + 1
     while True:
-        prunes = (scalars.certified or scalars.slope > 0.0) and abs(best) < FAR
-        cut = (best - scalars.base) / scalars.constant if prunes else np.inf
-        if scalars.inserted == 0:
-            scalars.last_corner = -1
-        if not _insert_samples(state.tree, state.samples, scalars, cut):
+        prunes = (numbers.certified or numbers.slope > 0.0) and abs(best) < FAR
+        cut = (best - numbers.base) / numbers.constant if prunes else np.inf
+        if numbers.inserted == 0:
+            numbers.last_corner = -1
+        if not _insert_samples(state.tree, state.samples, numbers, cut):
             return -1, 0.0
         corner, key = corners.lowest(state.tree, n)
         # A corner outlives its own evaluation only if the saw-tooth meets the function there.
-        is_exhausted = corner < 0 or corner == scalars.last_corner
-        if scalars.certified:
-            rounding = ROUNDING * (abs(scalars.base) + n * scalars.constant)
-            scalars.bound = max(scalars.bound, min(best, scalars.base + scalars.constant * key) - rounding)
+        is_exhausted = corner < 0 or corner == numbers.last_corner
+        if numbers.certified:
+            rounding = ROUNDING * (abs(numbers.base) + n * numbers.constant)
+            numbers.bound = max(numbers.bound, min(best, numbers.base + numbers.constant * key) - rounding)
             # The first few points are taken even so, to give a false promise the chance to show.
-            is_closed = best - scalars.bound <= max(scalars.tol, 2.0 * rounding)
-            if is_exhausted or (is_closed and scalars.inserted > n):
+            is_closed = best - numbers.bound <= max(numbers.tol, 2.0 * rounding)
+            if is_exhausted or (is_closed and numbers.inserted > n):
                 run.status.stop = Stop.GAP_CLOSED.value if is_closed else Stop.STALLED.value
                 return -1, 0.0
         elif is_exhausted or cut - key < NARROW_GAP:
-            if scalars.constant > 1e12 * max(scalars.slope, 1.0):  # the box has no more points to give
+            if numbers.constant > 1e12 * max(numbers.slope, 1.0):  # the box has no more points to give
                 run.status.stop = Stop.CONVERGED.value
                 return -1, 0.0
-            scalars.constant, scalars.inserted = 2.0 * scalars.constant, 0
+            numbers.constant, numbers.inserted = 2.0 * numbers.constant, 0
             continue
         return corner, key
 
 
 @routine
-def _insert_samples(tree: Corners, samples: Samples, scalars: Scalars, cut: float) -> bool:
+def _insert_samples(tree: Corners, samples: Samples, numbers: Scalars, cut: float) -> bool:
     d = len(samples.widths)
     if samples.scalars.count + d + 1 > len(tree.rows):
         return False
-    if scalars.inserted == 0:
+    if numbers.inserted == 0:
         corners.clear(tree, d + 1)
-    while scalars.inserted < samples.scalars.count:
-        sample = samples.table[scalars.inserted]
-        height = ((sample[d] if abs(sample[d]) < FAR else scalars.worst) - scalars.base) / scalars.constant
-        if not corners.insert_in_cube(tree, d + 1, scalars.inserted, sample, height, cut):
+    while numbers.inserted < samples.scalars.count:
+        sample = samples.table[numbers.inserted]
+        height = ((sample[d] if abs(sample[d]) < FAR else numbers.worst) - numbers.base) / numbers.constant
+        if not corners.insert_in_cube(tree, d + 1, numbers.inserted, sample, height, cut):
             return False
-        scalars.inserted += 1
+        numbers.inserted += 1
     return True
 
 
@@ -191,23 +187,22 @@ def make_room(state: State, run: Run, max_memory: float) -> State:
     tree, samples, spare = state.tree, state.samples, spare_bytes(state, max_memory)
     if samples.scalars["count"] == len(samples.table):
         return state._replace(samples=lengthen(samples, slopes.SAMPLE_ARRAYS, spare, run))
-    names = (
-        ("rows",) if samples.scalars["count"] + tree.rows.shape[1] > len(tree.rows) else corners.NODE_ARRAYS
-    )
+    lacks_rows = samples.scalars["count"] + tree.rows.shape[1] > len(tree.rows)
+    names = ("rows",) if lacks_rows else corners.NODE_ARRAYS
     return state._replace(tree=lengthen(tree, names, spare, run))
 
 
-def withdraw(scalars: Scalars) -> None:
+def withdraw(numbers: Scalars) -> None:
     """Give up a certificate that the values contradict, and adapt the constant from here on."""
     evidence = (
-        f"changes at a rate of {scalars['slope']:.6g} between two points"
-        if scalars["slope"] < np.inf
+        f"changes at a rate of {numbers['slope']:.6g} between two points"
+        if numbers["slope"] < np.inf
         else "is not finite everywhere"
     )
-    scalars["certified"], scalars["contradicted"], scalars["metric"] = False, False, GAUGE
-    scalars["slope"], scalars["magnitude"], scalars["measured"], scalars["inserted"] = 0.0, 0.0, 0, 0
+    numbers["certified"], numbers["contradicted"], numbers["metric"] = False, False, GAUGE
+    numbers["slope"], numbers["magnitude"], numbers["measured"], numbers["inserted"] = 0.0, 0.0, 0, 0
     warnings.warn(
-        f"The objective {evidence}, which contradicts the Lipschitz constant {scalars['lipschitz']:g}. "
+        f"The objective {evidence}, which contradicts the Lipschitz constant {numbers['lipschitz']:g}. "
         "The search goes on with an adapted constant, and gives no lower bound.",
         RuntimeWarning,
         stacklevel=2,

@@ -128,20 +128,20 @@ def _is_above(tree: Corners, n: int, node: int, row: int) -> bool:
 
 @inline
 def _replace(tree: Corners, n: int, node: int, row: int, cut: float) -> None:
-    scalars, first = tree.scalars, tree.scalars.nodes
+    numbers, first = tree.scalars, tree.scalars.nodes
     for j in range(n):
         # Strict to kill but not to keep, as if later rows were slightly larger. Strict here loses corners.
         is_corner = tree.rows[row, j] > -np.inf
         for i in range(n):
             is_corner &= (i == j) | (tree.rows[row, j] >= tree.rows[tree.sources[node, i], j])
         if is_corner:
-            child = scalars.nodes
+            child = numbers.nodes
             for i in range(n):
                 tree.sources[child, i] = row if i == j else tree.sources[node, i]
             if cut == np.inf or _key(tree, n, child) < cut:
                 tree.family[child, FIRST_CHILD] = ALIVE
-                scalars.nodes += 1
-    tree.family[node, FIRST_CHILD], tree.family[node, CHILDREN] = first, scalars.nodes - first
+                numbers.nodes += 1
+    tree.family[node, FIRST_CHILD], tree.family[node, CHILDREN] = first, numbers.nodes - first
 
 
 @inline

@@ -45,16 +45,16 @@ def offer(polish: Polish, point: Vector, value: float) -> None:
 @inline
 def begin_if_due(polish: Polish, run: Run, records_only: bool) -> None:
     """Polish a record among the saw-tooth's points, or any candidate while polishing is within its share."""
-    scalars, simplex, size = polish.scalars, polish.simplex, len(polish.candidate)
-    has_share = not records_only and scalars.offered > SHARE * run.status.evaluations
-    is_worthy = scalars.value < (np.inf if has_share else scalars.record)
-    if not (scalars.enabled and is_worthy and scalars.offered % (PERIOD * size) == 0):
+    numbers, simplex, size = polish.scalars, polish.simplex, len(polish.candidate)
+    has_share = not records_only and numbers.offered > SHARE * run.status.evaluations
+    is_worthy = numbers.value < (np.inf if has_share else numbers.record)
+    if not (numbers.enabled and is_worthy and numbers.offered % (PERIOD * size) == 0):
         return
     for row in range(size + 1):
         simplex.order[row] = row
     evaluate_vertices(simplex, 1, True)
-    simplex.values[0], scalars.record = scalars.value, min(scalars.record, scalars.value)
-    scalars.active, scalars.value, scalars.evaluations = True, np.inf, 0
+    simplex.values[0], numbers.record = numbers.value, min(numbers.record, numbers.value)
+    numbers.active, numbers.value, numbers.evaluations = True, np.inf, 0
     for i in range(size):
         for row in range(size + 1):
             simplex.vertices[row, i] = polish.candidate[i]
@@ -64,8 +64,8 @@ def begin_if_due(polish: Polish, run: Run, records_only: bool) -> None:
 
 @inline
 def tell_polish(polish: Polish, run: Run) -> None:
-    scalars, simplex, size = polish.scalars, polish.simplex, len(polish.candidate)
-    scalars.evaluations += 1
+    numbers, simplex, size = polish.scalars, polish.simplex, len(polish.candidate)
+    numbers.evaluations += 1
     if not tell_simplex(simplex, run):
         return
     run.status.iterations += 1
@@ -75,8 +75,8 @@ def tell_polish(polish: Polish, run: Run) -> None:
             reach = abs(simplex.vertices[row, i] - simplex.vertices[best, i])
             extent = max(extent, reach / (run.upper[i] - run.lower[i]))
     leads = simplex.values[best] <= run.status.best_value
-    scalars.active = (
+    numbers.active = (
         extent > (LEADER_SIZE if leads else SIZE)
-        and scalars.evaluations < size * (LEADER_EVALS if leads else EVALS)
+        and numbers.evaluations < size * (LEADER_EVALS if leads else EVALS)
         and simplex.values[simplex.order[size]] > simplex.values[best]
     )

@@ -87,11 +87,8 @@ class _OnBox(CuttingAngle):
         return box.make_room(state, run, self.max_memory)
 
     def findings(self, state: box.State, run: Run) -> dict[str, Any]:
-        scalars = state.scalars
-        if scalars["contradicted"]:  # by the very last evaluation
-            box.withdraw(scalars)
-        return {
-            "lower_bound": float(min(scalars["bound"], run.status["best_value"]))
-            if scalars["certified"]
-            else None
-        }
+        numbers = state.scalars
+        if numbers["contradicted"]:  # by the very last evaluation
+            box.withdraw(numbers)
+        bound = float(min(numbers["bound"], run.status["best_value"]))
+        return {"lower_bound": bound if numbers["certified"] else None}

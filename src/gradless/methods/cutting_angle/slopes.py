@@ -87,9 +87,10 @@ def _slope_to(low: Vector, high: Vector, sample: Vector, widths: Vector, metric:
             low_total, high_total = low_total + below, high_total + above
         else:
             gap = max(below, above, 0.0) * widths[i]
-            up = down = (
-                up + gap * gap if metric == EUCLIDEAN else max(up, gap) if metric == MAXIMUM else up + gap
-            )
+            if metric == MAXIMUM:
+                up = down = max(up, gap)
+            else:
+                up = down = up + gap * gap if metric == EUCLIDEAN else up + gap
     if metric == EUCLIDEAN:
         up = down = math.sqrt(up)
     return max(rise / max(up, high_total, 1e-300), fall / max(down, low_total, 1e-300))

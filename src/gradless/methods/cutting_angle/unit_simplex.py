@@ -28,32 +28,32 @@ class State(NamedTuple):
 
 @inline
 def ask(state: State, run: Run) -> int:
-    scalars, tree, point, n = state.scalars, state.tree, run.points[0], len(run.current)
-    if scalars.count == 0:
+    numbers, tree, point, n = state.scalars, state.tree, run.points[0], len(run.current)
+    if numbers.count == 0:
         _keep(state, run.current, run.status.current_value)
-    if scalars.fault or scalars.count == len(tree.rows):
+    if numbers.fault or numbers.count == len(tree.rows):
         return 0
-    if scalars.count < n:
+    if numbers.count < n:
         for i in range(n):
-            point[i] = i == scalars.count
+            point[i] = i == numbers.count
         return 1
     best = run.status.best_value
-    if scalars.count == n:
+    if numbers.count == n:
         corners.clear(tree, n)
-    elif not corners.insert(tree, n, scalars.count - 1, best):
+    elif not corners.insert(tree, n, numbers.count - 1, best):
         return 0
     corner, key = corners.lowest(tree, n)
-    scalars.bound = max(scalars.bound, min(best, key) * (1.0 - ROUNDING))
-    is_repeat = corner == scalars.last_corner
-    is_closed = best - scalars.bound <= max(scalars.tol, 2.0 * ROUNDING * best)
-    if is_closed or (is_repeat and not scalars.snapped):
+    numbers.bound = max(numbers.bound, min(best, key) * (1.0 - ROUNDING))
+    is_repeat = corner == numbers.last_corner
+    is_closed = best - numbers.bound <= max(numbers.tol, 2.0 * ROUNDING * best)
+    if is_closed or (is_repeat and not numbers.snapped):
         run.status.stop = Stop.GAP_CLOSED.value if is_closed else Stop.STALLED.value
         return 0
-    scalars.last_corner, scalars.snapped, total = corner, False, 0.0
+    numbers.last_corner, numbers.snapped, total = corner, False, 0.0
     for i in range(n):
         point[i] = corners.coordinate(tree, corner, key, i)
-        if point[i] < scalars.snap and not is_repeat:
-            point[i], scalars.snapped = 0.0, True
+        if point[i] < numbers.snap and not is_repeat:
+            point[i], numbers.snapped = 0.0, True
         total += point[i]
     for i in range(n):
         point[i] /= total
@@ -69,18 +69,18 @@ def tell(state: State, run: Run) -> bool:
 
 @inline
 def _keep(state: State, point: Vector, value: float) -> None:
-    scalars, rows = state.scalars, state.tree.rows
+    numbers, rows = state.scalars, state.tree.rows
     if not 0.0 < value < np.inf:
-        scalars.fault = NOT_POSITIVE
+        numbers.fault = NOT_POSITIVE
         return
-    new = rows[scalars.count]
+    new = rows[numbers.count]
     for i in range(len(point)):
         new[i] = point[i] / value if point[i] > 0.0 else -np.inf
     # Every row is a point at which the function is 1, so none can lie strictly below another.
-    for number in range(min(scalars.count, WITNESSES)):
+    for number in range(min(numbers.count, WITNESSES)):
         if _is_below(new, rows[number]) or _is_below(rows[number], new):
-            scalars.fault = NOT_INCREASING
-    scalars.count += 1
+            numbers.fault = NOT_INCREASING
+    numbers.count += 1
 
 
 @inline
@@ -123,10 +123,10 @@ class OnUnitSimplex(Method):
         return {"lower_bound": float(min(state.scalars["bound"], run.status["best_value"]))}
 
 
-def _check(scalars: Scalars, run: Run) -> None:
-    if scalars["fault"] == NOT_POSITIVE:
+def _check(numbers: Scalars, run: Run) -> None:
+    if numbers["fault"] == NOT_POSITIVE:
         raise ValueError(f"The objective must be positive and finite, but at {run.points[0]} it is not.")
-    if scalars["fault"] == NOT_INCREASING:
+    if numbers["fault"] == NOT_INCREASING:
         raise ValueError(
             f"The objective is not increasing and positively homogeneous: its value at {run.points[0]} "
             "contradicts an earlier one. For other functions, use minimize with bounds."

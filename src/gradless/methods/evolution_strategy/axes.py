@@ -66,13 +66,13 @@ def tell(state: State, run: Run) -> bool:
 @inline
 def _usual_size(state: State, total: float) -> float:
     """Under noise it is a running mean, or a sample with a rare, steep row would count for too little."""
-    scalars = state.scalars
+    numbers = state.scalars
     memory = min(state.descent.scalars.steps + 1, SIZE_MEMORY) if state.descent.scalars.is_noisy else 1
-    if memory == 1 or scalars.size == 0:
-        scalars.size = total
+    if memory == 1 or numbers.size == 0:
+        numbers.size = total
     else:  # one failed evaluation must not still the steps that follow
-        scalars.size += (min(total, MOST_GROWTH * scalars.size) - scalars.size) / memory
-    return max(scalars.size, total / MOST_GROWTH)
+        numbers.size += (min(total, MOST_GROWTH * numbers.size) - numbers.size) / memory
+    return max(numbers.size, total / MOST_GROWTH)
 
 
 @inline

@@ -56,40 +56,40 @@ def begin_descent(space: Space, restarts: int | None, sigma: float, **settings: 
 @inline
 def descend(descent: Descent, run: Run, is_flat: bool) -> None:
     """End a generation, whose estimate is in `descent.gradient`. It `is_flat` if all its values tied."""
-    scalars = descent.scalars
+    numbers = descent.scalars
     run.status.iterations += 1
-    if scalars.adaptation:
+    if numbers.adaptation:
         _adapt_step(descent, run)
     _step(descent, run)
-    if scalars.adaptation and not scalars.is_noisy:
-        scalars.sigma = scalars.first_sigma * scalars.factor
-        if restart(descent.restarts, run, is_flat or scalars.sigma < scalars.least_sigma, descent.mean):
-            scalars.factor, scalars.sigma, scalars.steps = 1.0, scalars.first_sigma, 0
+    if numbers.adaptation and not numbers.is_noisy:
+        numbers.sigma = numbers.first_sigma * numbers.factor
+        if restart(descent.restarts, run, is_flat or numbers.sigma < numbers.least_sigma, descent.mean):
+            numbers.factor, numbers.sigma, numbers.steps = 1.0, numbers.first_sigma, 0
             descent.velocity[:] = descent.square[:] = 0.0
-    change = scalars.widening if is_flat else 1.0 / scalars.widening
-    scalars.width = clip(scalars.width * change, 1.0, MOST_WIDENING)
-    sigma, mean = scalars.sigma * scalars.width, descent.mean[0]
+    change = numbers.widening if is_flat else 1.0 / numbers.widening
+    numbers.width = clip(numbers.width * change, 1.0, MOST_WIDENING)
+    sigma, mean = numbers.sigma * numbers.width, descent.mean[0]
     for i in range(len(mean)):
         descent.deviations[i] = deviation = max(sigma * descent.scale[i], descent.floor[i])
         mean[i] = clip(mean[i], run.lower[i] - MARGIN * deviation, run.upper[i] + MARGIN * deviation)
 
 
 @inline
-def adapt_sigma(scalars: Scalars, slope_share: float) -> None:
+def adapt_sigma(numbers: Scalars, slope_share: float) -> None:
     """Under noise, keep perturbations as wide as the curvature allows, since short ones would be lost in it.
 
     `slope_share` is the share of the values' variance that lies within pairs. Noise alone gives a half, and
     curvature adds only to the rest.
     """
-    if scalars.adaptation and scalars.is_noisy:
-        sigma = scalars.sigma * math.exp(scalars.adaptation * (slope_share - WANTED_SLOPE_SHARE))
-        scalars.sigma = min(sigma, scalars.first_sigma * max(scalars.factor, WIDEST))
+    if numbers.adaptation and numbers.is_noisy:
+        sigma = numbers.sigma * math.exp(numbers.adaptation * (slope_share - WANTED_SLOPE_SHARE))
+        numbers.sigma = min(sigma, numbers.first_sigma * max(numbers.factor, WIDEST))
 
 
 @routine
 def _adapt_step(descent: Descent, run: Run) -> None:
     """Lengthen the steps if the slope still points the way that they went, and shorten them if it turned."""
-    scalars, mean = descent.scalars, descent.mean[0]
+    numbers, mean = descent.scalars, descent.mean[0]
     product = variance = 0.0
     for i in range(len(mean)):
         if descent.square[i] > 0 and run.lower[i] < mean[i] < run.upper[i]:
@@ -97,19 +97,19 @@ def _adapt_step(descent: Descent, run: Run) -> None:
             product += term
             variance += term * term
     agreement = clip(product / math.sqrt(variance), -2.0, 2.0) if variance else 0.0  # N(0, 1) by chance
-    factor = scalars.factor * math.exp(scalars.adaptation * (agreement - WANTED_AGREEMENT))
-    scalars.factor = min(factor, LARGEST_FACTOR)
+    factor = numbers.factor * math.exp(numbers.adaptation * (agreement - WANTED_AGREEMENT))
+    numbers.factor = min(factor, LARGEST_FACTOR)
 
 
 @routine
 def _step(descent: Descent, run: Run) -> None:
     """Adam's step (Kingma and Ba, 2015, the end of section 2), or a plain one with the same momentum."""
-    scalars, mean, velocity, square = descent.scalars, descent.mean[0], descent.velocity, descent.square
-    scalars.steps += 1
-    momentum, decay, adam = scalars.momentum, scalars.weight_decay, scalars.adam
-    rate = scalars.learning_rate * scalars.factor * scalars.width / (1.0 - momentum**scalars.steps)
-    rate *= math.sqrt(1.0 - MEMORY**scalars.steps) if adam else 1.0
-    rate *= 1.0 - spent(run.status) if scalars.decays else 1.0
+    numbers, mean, velocity, square = descent.scalars, descent.mean[0], descent.velocity, descent.square
+    numbers.steps += 1
+    momentum, decay, adam = numbers.momentum, numbers.weight_decay, numbers.adam
+    rate = numbers.learning_rate * numbers.factor * numbers.width / (1.0 - momentum**numbers.steps)
+    rate *= math.sqrt(1.0 - MEMORY**numbers.steps) if adam else 1.0
+    rate *= 1.0 - spent(run.status) if numbers.decays else 1.0
     if decay:
         for i in range(len(mean)):
             descent.gradient[i] += decay * mean[i] / descent.scale[i]

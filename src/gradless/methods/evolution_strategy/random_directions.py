@@ -51,7 +51,7 @@ def tell(state: State, run: Run) -> bool:
     if state.scalars.ranks:
         _centre_ranks(run.values, state.shaped)
     else:
-        _standardise(run.values, state.order[:kept], state.shaped)
+        _standardize(run.values, state.order[:kept], state.shaped)
     gradient[:] = 0.0
     for k in state.order[:kept]:
         weight, direction = (state.shaped[k] - state.shaped[pairs + k]) / kept, state.directions[k]
@@ -78,7 +78,7 @@ def _centre_ranks(values: Vector, shaped: Vector) -> None:
 
 
 @routine
-def _standardise(values: Vector, kept: Indices, shaped: Vector) -> None:
+def _standardize(values: Vector, kept: Indices, shaped: Vector) -> None:
     """Divide the values by the standard deviation of those of the `kept` pairs."""
     pairs, mean, variance = len(values) // 2, 0.0, 0.0
     for k in range(len(values)):

@@ -100,6 +100,10 @@ class LibraryLoop(OwnLoop):
             raise ValueError(f"{cls.prefix} has no method {name!r}. It has {', '.join(by_key.values())}.")
         return by_key[_key(name)]
 
+    def refuse_unknown(self, options: Mapping[str, Any], known: set[str], hint: str = "") -> None:
+        if unknown := options.keys() - known:
+            raise ValueError(f"{self.name} has no option {min(unknown)!r}.{hint}")
+
 
 def is_bounded(space: Space) -> np.ndarray:
     return space.upper - space.lower <= _WIDEST_BOUNDS * space.scale
@@ -182,9 +186,9 @@ def _run_until_left(message: tuple[OwnLoop, Space, np.random.Generator, SearchBu
             if not is_left:  # else it is GreenletExit, as compiled code passes it on
                 raise
         if is_left or count == restarts or budget.iterations == before:
-            return []
+            break
         space = space._replace(start=rng.uniform(space.spread_low, space.spread_high))
-    raise AssertionError
+    return []
 
 
 def _key(name: str) -> str:

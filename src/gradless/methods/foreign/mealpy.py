@@ -53,8 +53,7 @@ class Mealpy(LibraryLoop):
     def check_options(self, options: dict[str, Any]) -> None:
         """mealpy takes any name for an attribute to set, so a misspelt one would do nothing."""
         kind = self.optimiser if isinstance(self.optimiser, type) else type(self.optimiser)
-        for name in options.keys() - {*inspect.signature(kind).parameters, *vars(self._made({}))}:
-            raise ValueError(f"{self.name} has no option {name!r}.")
+        self.refuse_unknown(options, {*inspect.signature(kind).parameters, *vars(self._made({}))})
         self._made(options)
 
     def run(
@@ -81,16 +80,15 @@ class Mealpy(LibraryLoop):
         optimiser = self._made(options)
         settings = [pair for pair in vars(optimiser).items() if isinstance(pair[1], int | float | str)]
         if (key := (type(optimiser), size, *settings)) not in _rehearsals:
-            begun: list[int] = []
-            points: list[None] = []
+            counts = [0]  # before the first epoch, and then in each
             evolve, state = optimiser.evolve, np.random.get_state()  # noqa: NPY002
 
             def counting(epoch: int) -> None:
-                begun.append(len(points))
+                counts.append(0)
                 evolve(epoch)
 
             def sphere(rows: Any) -> Any:
-                points.extend([None] * len(rows))
+                counts[-1] += len(rows)
                 return np.square(rows).sum(axis=1)
 
             optimiser.evolve = counting
@@ -98,7 +96,7 @@ class Mealpy(LibraryLoop):
             problem = self._problem(sphere, -np.ones(size), np.ones(size))
             optimiser.solve(problem, termination={"max_epoch": _REHEARSED_EPOCHS}, seed=0)
             np.random.set_state(state)  # noqa: NPY002
-            _rehearsals[key] = begun[0], (len(points) - begun[0]) / len(begun)
+            _rehearsals[key] = counts[0], sum(counts[1:]) / len(counts[1:])
         return _rehearsals[key]
 
     def _problem(self, evaluate: Evaluate, low: Vector, high: Vector) -> Any:

@@ -1,6 +1,7 @@
 """pycma, Hansen's own CMA-ES."""
 
 import dataclasses
+import functools
 import itertools
 from typing import Any
 
@@ -37,8 +38,7 @@ class PyCMA(LibraryLoop):
         return cls.named(getattr(given, "__name__", type(given).__name__))
 
     def check_options(self, options: dict[str, Any]) -> None:
-        for name in options.keys() - {"sigma0", *self.library().CMAOptions()}:
-            raise ValueError(f"{self.name} has no option {name!r}. See cma.CMAOptions().")
+        self.refuse_unknown(options, {"sigma0", *self.library().CMAOptions()}, " See cma.CMAOptions().")
 
     def run(
         self, evaluate: Evaluate, space: Space, rng: np.random.Generator, budget: SearchBudget, **options: Any
@@ -47,11 +47,12 @@ class PyCMA(LibraryLoop):
         usual = {"verbose": -9, "seed": np.nan, "CMA_stds": space.scale}  # NaN leaves the generator as it is
         usual |= {"bounds": [low, high]} if np.isfinite([low, high]).any() else {}
         usual |= {"CMA_diagonal": self.algorithm == "sep-CMA-ES"}
-        step, doublings = options.pop("sigma0", 1.0), _DOUBLINGS * (self.options.get("restarts") is None)
+        step = options.pop("sigma0", 1.0)
+        doublings = _DOUBLINGS if self.options.get("restarts") is None else 0
         anywhere = (rng.uniform(space.spread_low, space.spread_high) for _ in itertools.count())
-        starts = itertools.chain([space.start], anywhere)
-        arguments = lambda: next(starts), step, usual | options
+        next_start = functools.partial(next, itertools.chain([space.start], anywhere))
         if self.algorithm == "lq-CMA-ES":
-            cma.fmin_lq_surr2(evaluate, *arguments, restarts=doublings)
+            cma.fmin_lq_surr2(evaluate, next_start, step, usual | options, restarts=doublings)
         else:
-            cma.fmin2(None, *arguments, restarts=doublings, parallel_objective=lambda X: list(evaluate(X)))
+            in_batches = {"parallel_objective": lambda points: list(evaluate(points))}
+            cma.fmin2(None, next_start, step, usual | options, restarts=doublings, **in_batches)

@@ -64,8 +64,7 @@ class SciPy(LibraryLoop):
             known = list(inspect.signature(getattr(optimize, self.algorithm)).parameters)
         else:  # SciPy only warns of an option that it does not know.
             known = optimize.show_options("minimize", self.algorithm, disp=False).replace(",", " ").split()
-        for name in options.keys() - {*known, *_LOCAL.get(self.algorithm, ())}:
-            raise ValueError(f"{self.name} has no option {name!r}.")
+        self.refuse_unknown(options, {*known, *_LOCAL.get(self.algorithm, ())})
 
     def run(
         self, evaluate: Evaluate, space: Space, rng: np.random.Generator, budget: SearchBudget, **options: Any

@@ -9,6 +9,11 @@ from gradless.search.space import Vector
 MOST_SWEEPS = 12  # of Jacobi's method, which needs about six from scratch
 
 
+def count_terms(size: int) -> int:
+    """Of a quadratic in `size` variables."""
+    return (size + 1) * (size + 2) // 2
+
+
 @reduction
 def dot(a: Vector, b: Vector) -> float:
     """Over the length of `a`."""

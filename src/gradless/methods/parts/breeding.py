@@ -17,7 +17,10 @@ def fill_wheel(values: Vector, wheel: Vector) -> None:
         worst = value if value < np.inf else worst
     total = 0.0
     for place, value in enumerate(values):
-        total += 1.0 if value == best else (worst - value) / (worst - best) if value < worst else 0.0
+        if value == best:
+            total += 1.0
+        elif value < worst:
+            total += (worst - value) / (worst - best)
         wheel[place] = total
 
 
@@ -49,12 +52,8 @@ def cross_two_point(first: int, second: int, mother: Vector, father: Vector, chi
 def cross_uniform(status: Scalars, mother: Vector, father: Vector, child: Vector) -> None:
     """Take each gene from either parent."""
     for start in range(0, len(child), 64):
-        flips, hers, his, genes = (
-            coin_flips(status),
-            mother[start:],
-            father[start:],
-            child[start : start + 64],
-        )
+        flips = coin_flips(status)
+        hers, his, genes = mother[start:], father[start:], child[start : start + 64]
         for i in range(len(genes)):
             one, other = hers[i], his[i]
             genes[i] = one if flips >> i & 1 else other

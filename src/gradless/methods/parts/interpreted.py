@@ -156,12 +156,12 @@ class Interpreted(Method):
         return state
 
     def resume(self, state: State, run: Run) -> State:
-        scalars = state.scalars
+        numbers = state.scalars
         state.budget.follow(run)
-        waiting = state.exchange.answer(run.values[: scalars["count"]])
+        waiting = state.exchange.answer(run.values[: numbers["count"]])
         count = min(len(waiting), len(run.points))
         run.points[:count] = waiting[:count]
-        scalars["count"], scalars["answered"], scalars["ends_batch"] = count, False, count == len(waiting)
+        numbers["count"], numbers["answered"], numbers["ends_batch"] = count, False, count == len(waiting)
         if count == 0:
             run.status["stop"] = Stop.CONVERGED
         return state

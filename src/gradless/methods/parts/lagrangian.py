@@ -1,27 +1,15 @@
 """Constraints for a method that only ranks points."""
 
-from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gradless.methods.parts.given_moves import GivenMoves, Moves
-from gradless.search import (
-    Budget,
-    ChainedMethod,
-    Constraints,
-    Limits,
-    Method,
-    Space,
-    Stage,
-    Stages,
-)
+from gradless.methods.parts.population import Matrix
+from gradless.search import Budget, ChainedMethod, Constraints, Limits, Method, Space, Stage, Stages
 from gradless.search.constraints import TOLERANCE
 from gradless.search.space import Vector
-
-Matrix = NDArray[np.float64]
 
 _SHARES = 0.3, 0.2, 0.2, 0.25, 0.3, 0.4, 0.5  # of the budget that is left
 _STIFFNESS = 10.0  # a penalty balances the objective's slope at a tenth of a step from the boundary
@@ -51,7 +39,7 @@ class Lagrangian(ChainedMethod):
         best = (yield Stage(_differences(space, 0.1), space, limits=Limits(None if can_probe else 1))).search
         point, response, radius = space.start, best.start_response, 1.0
         slopes = _slopes(space, best) if can_probe else None
-        rule = first._replace(multipliers=np.zeros(first.size), penalties=_penalties(first, response, slopes))
+        rule = first._replace(multipliers=np.zeros(first.size), penalties=_penalties(response, slopes))
         for number, share in enumerate(_SHARES):
             around = space.narrowed(point, radius) if number else space
             stage = Stage(self.method, around._replace(constraints=rule), share=share, known_start=response)
@@ -68,9 +56,10 @@ class Lagrangian(ChainedMethod):
         yield Stage(self.method, last._replace(constraints=rule) if has_equalities else last)
 
 
-def _penalties(rule: Constraints, response: Vector, slopes: Matrix | None) -> Vector:
+def _penalties(response: Vector, slopes: Matrix | None) -> Vector:
     """From the change of the objective and of each constraint over one step, or else from their sizes."""
-    sizes = np.abs(response) if slopes is None else np.linalg.norm(slopes, axis=1)
+    with np.errstate(over="ignore"):
+        sizes = np.abs(response) if slopes is None else np.linalg.norm(slopes, axis=1)
     sizes = np.where(np.isfinite(sizes) & (sizes > 0), sizes, 1.0)
     return _STIFFNESS * sizes[0] / sizes[1:] ** 2
 
@@ -88,14 +77,11 @@ def _updated(
         return rule._replace(penalties=rule.penalties * np.where(has_run_off, 100.0, 1.0)), False
     is_slow = (new > TOLERANCE) & (new > old / 4) & (not is_first)
     multipliers = rule.multipliers + rule.penalties * rule.active(after)
-    return rule._replace(
-        multipliers=multipliers, penalties=rule.penalties * np.where(is_slow, 5.0, 1.0)
-    ), True
+    penalties = rule.penalties * np.where(is_slow, 5.0, 1.0)
+    return rule._replace(multipliers=multipliers, penalties=penalties), True
 
 
-def _restore(
-    space: Space, budget: Budget, point: Vector, response: Vector
-) -> Generator[Stage, Any, list[Any]]:
+def _restore(space: Space, budget: Budget, point: Vector, response: Vector) -> Stages:
     """Take shortest Newton steps onto the constraints that are broken. Returns the searches that it made."""
     rule, searches = space.constraints, []
     assert rule is not None
@@ -112,9 +98,8 @@ def _restore(
         held |= violations > 0
         step = _newton_step(space, point, slopes[1:][held], response[1:][held])
         point = np.clip(point + step * space.scale, space.lower, space.upper)
-        searches.append(
-            (yield Stage(_differences(space, 0), space._replace(start=point), limits=Limits(1))).search
-        )
+        only_the_start = Stage(_differences(space, 0), space._replace(start=point), limits=Limits(1))
+        searches.append((yield only_the_start).search)
         response = searches[-1].start_response
         if not rule.violations(response).max() < violations.max() / 30:
             slopes = None
@@ -126,9 +111,8 @@ def _newton_step(space: Space, point: Vector, slopes: Matrix, values: Vector) ->
     free, step = space.grid == 0, np.zeros(space.size)
     for _ in range(3):
         norms = np.maximum(np.linalg.norm(slopes * free, axis=1), 1e-300)
-        step = np.linalg.lstsq(
-            slopes * free / norms[:, None], -np.clip(values, -1e8 * norms, 1e8 * norms) / norms
-        )[0]
+        distances = np.clip(values, -1e8 * norms, 1e8 * norms) / norms
+        step = np.linalg.lstsq(slopes * free / norms[:, None], -distances)[0]
         free = free & ~(((point <= space.lower) & (step < 0)) | ((point >= space.upper) & (step > 0)))
     return step * free
 

@@ -57,18 +57,18 @@ def begin_neighbours(space: Space, jump_probability: float, pattern_moves: int |
 
 @inline
 def propose_neighbour(neighbours: Neighbours, run: Run) -> None:
-    scalars, i = neighbours.scalars, neighbours.scalars.index
+    numbers, i = neighbours.scalars, neighbours.scalars.index
     if i >= len(run.current):
         _choose_pattern(neighbours, run.status)
         for j in range(len(run.current)):
             propose(run, j, run.current[j] + neighbours.pattern[j])
         return
     chance, size = uniform_pair(reserve(run.status, 1), 0)
-    scalars.jumped = chance < scalars.jump_probability
+    numbers.jumped = chance < numbers.jump_probability
     if run.current[i] == (run.upper[i] if neighbours.step[i] > 0 else run.lower[i]):
         neighbours.step[i] = -neighbours.step[i]
-    if scalars.jumped:
-        step = JUMP * neighbours.scale[i] * (2.0 * size - 1.0) * chance / scalars.jump_probability
+    if numbers.jumped:
+        step = JUMP * neighbours.scale[i] * (2.0 * size - 1.0) * chance / numbers.jump_probability
     else:
         step = neighbours.step[i] * (0.5 + size)
     propose(run, i, run.current[i] + math.copysign(max(abs(step), neighbours.floor[i]), step))
@@ -85,15 +85,15 @@ def propose_start(neighbours: Neighbours, run: Run, start: Vector) -> None:
 
 @inline
 def _choose_pattern(neighbours: Neighbours, status: Scalars) -> None:
-    scalars, pattern = neighbours.scalars, neighbours.pattern
-    if scalars.extends:
+    numbers, pattern = neighbours.scalars, neighbours.pattern
+    if numbers.extends:
         for i in range(len(pattern)):
             pattern[i] *= 2.0
         return
-    kept = min(scalars.sweeps, TRAIL)
+    kept = min(numbers.sweeps, TRAIL)
     first, second = below(status, kept), below(status, kept - 1)
     ahead, behind = neighbours.trail[first], neighbours.trail[second + (second >= first)]
-    size = scalars.pattern_size * (0.5 + uniform(status))
+    size = numbers.pattern_size * (0.5 + uniform(status))
     for i in range(len(pattern)):
         pattern[i] = size * (ahead[i] - behind[i])
 
@@ -101,21 +101,21 @@ def _choose_pattern(neighbours: Neighbours, status: Scalars) -> None:
 @inline
 def after_trial(neighbours: Neighbours, run: Run, rise: float, taken: bool) -> bool:
     """Adapt to a trial's outcome and go on to the next trial. Say whether that ends a sweep."""
-    scalars, i, size = neighbours.scalars, neighbours.scalars.index, len(run.current)
+    numbers, i, size = neighbours.scalars, neighbours.scalars.index, len(run.current)
     if i >= size:
-        if not scalars.extends:
+        if not numbers.extends:
             growth = 1.15 if taken and rise else 0.95
-            scalars.pattern_size = min(max(scalars.pattern_size * growth, 1e-3), 2.0)
-        scalars.extends = rise < 0
-    elif not scalars.jumped:
+            numbers.pattern_size = min(max(numbers.pattern_size * growth, 1e-3), 2.0)
+        numbers.extends = rise < 0
+    elif not numbers.jumped:
         step = neighbours.step[i]
         growth = 0.8 if not taken else 1.4 if rise or abs(step) < neighbours.scale[i] else 1.0
         length = min(max(abs(step) * growth, neighbours.floor[i]), neighbours.ceiling[i])
         neighbours.step[i] = math.copysign(length, step if taken else -step)
-    scalars.index += 1
-    if scalars.index < size + (scalars.pattern_moves if scalars.sweeps >= 2 else 0):
+    numbers.index += 1
+    if numbers.index < size + (numbers.pattern_moves if numbers.sweeps >= 2 else 0):
         return False
-    copy(run.points[0] if taken else run.current, neighbours.trail[scalars.sweeps % TRAIL])
-    scalars.index, scalars.extends = 0, False
-    scalars.sweeps += 1
+    copy(run.points[0] if taken else run.current, neighbours.trail[numbers.sweeps % TRAIL])
+    numbers.index, numbers.extends = 0, False
+    numbers.sweeps += 1
     return True

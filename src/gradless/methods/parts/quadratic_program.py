@@ -15,24 +15,21 @@ from gradless.methods.parts.algebra import cholesky, dot, multiply, norm, solve_
 from gradless.methods.parts.population import Indices, Matrix, copy
 from gradless.search.space import Vector
 
+# What is known of each row. A multiplier is negative at the low end; a length is from before scaling.
 LOW, HIGH, MULTIPLIER, LENGTH = range(4)
 TOLERANCE = 1e-11
 
 
 class Program(NamedTuple):
     rows: Matrix
-    of_rows: (
-        Matrix  # LOW to LENGTH. A multiplier is negative at the low end; a length is from before scaling.
-    )
+    of_rows: Matrix  # rows LOW to LENGTH
     active: Indices
     gram: Matrix  # of the active rows, with three more rows to work in
 
 
 def begin_program(count: int, size: int) -> Program:
-    width = max(count, size)
-    return Program(
-        np.zeros((count, size)), np.zeros((4, count)), np.zeros(count, np.int64), np.zeros((count + 3, width))
-    )
+    rows, gram = np.zeros((count, size)), np.zeros((count + 3, max(count, size)))
+    return Program(rows, of_rows=np.zeros((4, count)), active=np.zeros(count, np.int64), gram=gram)
 
 
 @outlined
@@ -46,7 +43,7 @@ def set_row(rows: Matrix, of_rows: Matrix, j: int) -> None:
 def solve_program(program: Program, slopes: Vector, spans: Vector, softness: float, z: Vector) -> None:
     """A constraint may be broken, at a cost of its excess squared over twice the `softness`. No bound may."""
     rows, of_rows, active, gram = program
-    multipliers, changes, sides, count = of_rows[MULTIPLIER], gram[-1], gram[-2], np.int64(0)
+    multipliers, changes, sides, count = of_rows[MULTIPLIER], gram[-1], gram[-2], 0
     for i in range(len(z)):
         z[i] = -spans[i] * slopes[i]
     for j in range(len(rows)):

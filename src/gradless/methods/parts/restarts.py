@@ -81,20 +81,20 @@ def restart(restarts: Restarts, run: Run, has_converged: bool, points: Matrix) -
 
     A run that has converged, with no restarts left, ends the search. One that has stalled goes on.
     """
-    scalars, status = restarts.scalars, run.status
+    numbers, status = restarts.scalars, run.status
     is_refining = spent(status) >= REFINING
-    if is_refining and scalars.may_return and scalars.lowest > status.best_value:
+    if is_refining and numbers.may_return and numbers.lowest > status.best_value:
         _place_near(restarts, status, run.best, RETURN_RADIUS, points)
         copy(run.best, points[0])
-    elif scalars.count < scalars.most and (has_converged or _has_stalled(scalars, is_refining)):
-        scalars.count += 1
+    elif numbers.count < numbers.most and (has_converged or _has_stalled(numbers, is_refining)):
+        numbers.count += 1
         _place(restarts, status, run.best, points)
     else:
         if has_converged:
             status.stop = Stop.CONVERGED.value
         return False
-    scalars.may_return = not is_refining and (scalars.may_return or not has_converged)
-    scalars.age, scalars.lowest, scalars.after_last = 0, np.inf, np.inf
+    numbers.may_return = not is_refining and (numbers.may_return or not has_converged)
+    numbers.age, numbers.lowest, numbers.after_last = 0, np.inf, np.inf
     return True
 
 
@@ -109,35 +109,35 @@ def restart_population(restarts: Restarts, run: Run, members: Matrix) -> bool:
 
 
 @inline
-def _has_stalled(scalars: Scalars, is_refining: bool) -> bool:
+def _has_stalled(numbers: Scalars, is_refining: bool) -> bool:
     """If the window is over, begin the next, and say whether the run gained too little in it."""
-    if scalars.age < scalars.window:
+    if numbers.age < numbers.window:
         return False
-    gain = scalars.after_last - scalars.lowest
-    scalars.age, scalars.after_last = 0, scalars.lowest
+    gain = numbers.after_last - numbers.lowest
+    numbers.age, numbers.after_last = 0, numbers.lowest
     if not math.isfinite(gain):  # the first window with a finite value
-        scalars.after_first = scalars.lowest
+        numbers.after_first = numbers.lowest
         return False
     slow = 0.0 if is_refining else SLOW
-    return gain <= slow * min(abs(scalars.lowest), scalars.after_first - scalars.lowest)
+    return gain <= slow * min(abs(numbers.lowest), numbers.after_first - numbers.lowest)
 
 
 @routine
 def _place(restarts: Restarts, status: Scalars, best: Vector, points: Matrix) -> None:
-    scalars = restarts.scalars
-    scalars.radius = scalars.first_radius
-    if scalars.placement == TOWARDS_START:  # 40 to 100% of the way back, and up to one scale aside
+    numbers = restarts.scalars
+    numbers.radius = numbers.first_radius
+    if numbers.placement == TOWARDS_START:  # 40 to 100% of the way back, and up to one scale aside
         back, aside = 0.4 + 0.6 * uniform(status), uniform(status)
         for row in range(len(points)):
             for i in range(len(best)):
                 value = best[i] + back * (restarts.start[i] - best[i])
                 points[row, i] = value + aside * (2 * uniform(status) - 1) * restarts.scale[i]
-    elif scalars.placement == ANYWHERE or scalars.count % 2:
+    elif numbers.placement == ANYWHERE or numbers.count % 2:
         for row in range(len(points)):
             fill_uniform(status, restarts.low, restarts.width, points[row])
     else:
-        scalars.radius *= NEAREST ** uniform(status)
-        _place_near(restarts, status, best, scalars.radius, points)
+        numbers.radius *= NEAREST ** uniform(status)
+        _place_near(restarts, status, best, numbers.radius, points)
 
 
 @inline

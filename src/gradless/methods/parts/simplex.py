@@ -72,21 +72,21 @@ def evaluate_vertices(simplex: Simplex, first: int, on_axes: bool) -> None:
 
 @inline
 def ask_simplex(simplex: Simplex, run: Run) -> int:
-    scalars, size = simplex.scalars, len(simplex.total)
-    if scalars.phase >= SHRINK:
+    numbers, size = simplex.scalars, len(simplex.total)
+    if numbers.phase >= SHRINK:
         # One centre serves every batch, and it would not pay in few variables.
-        if scalars.phase == VERTICES and scalars.on_axes and size >= VERTEX_BATCH:
-            stay_near(run, simplex.vertices[simplex.order[0]], scalars.evaluated <= 1)
-        rows = simplex.order[scalars.evaluated : scalars.evaluated + len(run.points)]
+        if numbers.phase == VERTICES and numbers.on_axes and size >= VERTEX_BATCH:
+            stay_near(run, simplex.vertices[simplex.order[0]], numbers.evaluated <= 1)
+        rows = simplex.order[numbers.evaluated : numbers.evaluated + len(run.points)]
         for place, row in enumerate(rows):
             copy(simplex.vertices[row], run.points[place])
             _dither(run.points[place], run)
         return len(rows)
-    if scalars.replaced > 4 * size:  # before rounding builds up in the total
+    if numbers.replaced > 4 * size:  # before rounding builds up in the total
         _add_up(simplex.vertices, simplex.total)
-        scalars.replaced = 0
-    reach, share = simplex.reach[scalars.phase], 1.0 / size
-    worst, trial, point = simplex.vertices[simplex.order[size]], simplex.trials[scalars.phase], run.points[0]
+        numbers.replaced = 0
+    reach, share = simplex.reach[numbers.phase], 1.0 / size
+    worst, trial, point = simplex.vertices[simplex.order[size]], simplex.trials[numbers.phase], run.points[0]
     for i in range(size):
         centroid = (simplex.total[i] - worst[i]) * share
         point[i] = trial[i] = centroid + reach * (centroid - worst[i])
@@ -104,25 +104,26 @@ def _dither(point: Vector, run: Run) -> None:
 @inline
 def tell_simplex(simplex: Simplex, run: Run) -> bool:
     """Take in the values, and say whether they end an iteration, or the evaluation of the vertices."""
-    scalars, values, order, size = simplex.scalars, simplex.values, simplex.order, len(simplex.total)
-    if scalars.phase >= SHRINK:
+    numbers, values, order, size = simplex.scalars, simplex.values, simplex.order, len(simplex.total)
+    if numbers.phase >= SHRINK:
         return _record_vertices(simplex, run.points[: run.status.asked], run.values)
-    point, value = simplex.trials[scalars.phase], run.values[0]
+    point, value = simplex.trials[numbers.phase], run.values[0]
     _clip(simplex, point, run.points[0])
-    if scalars.phase == REFLECT:
-        scalars.reflected_value = value
+    if numbers.phase == REFLECT:
+        numbers.reflected_value = value
         if value < values[order[0]]:
-            scalars.phase = EXPAND
+            numbers.phase = EXPAND
             return False
         if value >= values[order[size - 1]]:
-            scalars.phase = CONTRACT_OUTSIDE if value < values[order[size]] else CONTRACT_INSIDE
+            numbers.phase = CONTRACT_OUTSIDE if value < values[order[size]] else CONTRACT_INSIDE
             return False
-    elif scalars.phase == EXPAND:
-        if value >= scalars.reflected_value:
-            point, value = simplex.trials[REFLECT], scalars.reflected_value
+    elif numbers.phase == EXPAND:
+        if value >= numbers.reflected_value:
+            point, value = simplex.trials[REFLECT], numbers.reflected_value
     else:
-        is_outside = scalars.phase == CONTRACT_OUTSIDE
-        if value > scalars.reflected_value if is_outside else value >= values[order[size]]:
+        is_outside = numbers.phase == CONTRACT_OUTSIDE
+        has_failed = value > numbers.reflected_value if is_outside else value >= values[order[size]]
+        if has_failed:
             _shrink(simplex)
             return False
     _replace_worst(simplex, point, value)
@@ -138,7 +139,7 @@ def _clip(simplex: Simplex, vertex: Vector, evaluated: Vector) -> None:
 
 @inline
 def _replace_worst(simplex: Simplex, point: Vector, value: float) -> None:
-    scalars, order, size = simplex.scalars, simplex.order, len(simplex.total)
+    numbers, order, size = simplex.scalars, simplex.order, len(simplex.total)
     row = order[size]
     worst = simplex.vertices[row]
     for i in range(size):
@@ -151,8 +152,8 @@ def _replace_worst(simplex: Simplex, point: Vector, value: float) -> None:
     for place in range(size, size - worse, -1):
         order[np.uint64(place)] = order[np.uint64(place - 1)]
     order[size - worse] = row
-    scalars.phase = REFLECT
-    scalars.replaced += 1
+    numbers.phase = REFLECT
+    numbers.replaced += 1
 
 
 @routine
@@ -175,14 +176,14 @@ def _shrink(simplex: Simplex) -> None:
 
 @routine
 def _record_vertices(simplex: Simplex, points: Matrix, values: Vector) -> bool:
-    scalars = simplex.scalars
+    numbers = simplex.scalars
     for place in range(len(points)):
-        row = simplex.order[scalars.evaluated + place]
+        row = simplex.order[numbers.evaluated + place]
         _clip(simplex, simplex.vertices[row], points[place])
         simplex.values[row] = values[place]
-    scalars.evaluated += len(points)
-    if scalars.evaluated < len(simplex.values):
+    numbers.evaluated += len(points)
+    if numbers.evaluated < len(simplex.values):
         return False
     rank(simplex.values, simplex.order)
-    scalars.phase, scalars.replaced = REFLECT, STALE
+    numbers.phase, numbers.replaced = REFLECT, STALE
     return True

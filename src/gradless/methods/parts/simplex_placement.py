@@ -60,17 +60,17 @@ def place_first(placement: Placement, simplex: Simplex, run: Run) -> None:
 @inline
 def rebuild_if_due(placement: Placement, simplex: Simplex, run: Run) -> bool:
     """After an iteration, place the simplex anew if it has collapsed or aged, and say whether it had."""
-    scalars, order = placement.scalars, simplex.order
-    if not scalars.rebuilds:
+    numbers, order = placement.scalars, simplex.order
+    if not numbers.rebuilds:
         return False
-    scalars.age += 1
+    numbers.age += 1
     best, worst = simplex.values[order[0]], simplex.values[order[-1]]
     # A simplex that is far behind the best point need not be followed all the way down.
-    slack = scalars.tolerance * abs(best) + 1e-3 * (best - run.status.best_value)
+    slack = numbers.tolerance * abs(best) + 1e-3 * (best - run.status.best_value)
     collapsed = worst <= best + slack or worst == best
-    if not collapsed and scalars.age % 8 == 0:
+    if not collapsed and numbers.age % 8 == 0:
         collapsed = _is_tiny(simplex.vertices[order[0]], simplex.vertices[order[-1]], placement.floor)
-    if collapsed or scalars.age >= scalars.lifetime:
+    if collapsed or numbers.age >= numbers.lifetime:
         _rebuild(placement, simplex, run, collapsed)
         return True
     return False
@@ -86,24 +86,24 @@ def _is_tiny(best: Vector, worst: Vector, floor: Vector) -> bool:
 
 @routine
 def _rebuild(placement: Placement, simplex: Simplex, run: Run, collapsed: bool) -> None:
-    scalars, restarts, row = placement.scalars, placement.restarts, simplex.order[0]
+    numbers, restarts, row = placement.scalars, placement.restarts, simplex.order[0]
     best, value = simplex.vertices[row], simplex.values[row]
     touches_bound = False
     for i in range(len(best)):
         best[i] = clip(best[i], run.lower[i], run.upper[i])
         touches_bound |= _is_held(simplex, run, i)
     leads = value <= run.status.best_value
-    gained = value + scalars.tolerance * abs(value) < scalars.origin_value
+    gained = value + numbers.tolerance * abs(value) < numbers.origin_value
     if not collapsed or (leads and gained):
         travel = 0.0
         for i in range(len(best)):
             travel += ((best[i] - placement.origin[i]) / restarts.scale[i]) ** 2
-        scalars.edge = min(max(math.sqrt(travel), scalars.edge / 4), scalars.edge * 4)
-        scalars.origin_value = value
-    elif leads and touches_bound and scalars.edge > SHORTEST_EDGE:  # the minimum may lie just inside it
-        scalars.edge *= CLOSER
+        numbers.edge = min(max(math.sqrt(travel), numbers.edge / 4), numbers.edge * 4)
+        numbers.origin_value = value
+    elif leads and touches_bound and numbers.edge > SHORTEST_EDGE:  # the minimum may lie just inside it
+        numbers.edge *= CLOSER
     elif restart(restarts, run, collapsed, simplex.vertices[row : row + 1]):
-        scalars.edge, scalars.origin_value = restarts.scalars.radius, np.inf
+        numbers.edge, numbers.origin_value = restarts.scalars.radius, np.inf
     else:
         return
     _build(placement, simplex, run)
@@ -119,9 +119,9 @@ def _is_held(simplex: Simplex, run: Run, i: int) -> bool:
 @routine
 def _build(placement: Placement, simplex: Simplex, run: Run) -> None:
     """Place the other vertices about the best one: in the spread, or one edge away along each axis."""
-    scalars, restarts, status = placement.scalars, placement.restarts, run.status
-    best, begins_run = simplex.vertices[simplex.order[0]], scalars.origin_value == np.inf
-    at_random = scalars.at_random and begins_run
+    numbers, restarts, status = placement.scalars, placement.restarts, run.status
+    best, begins_run = simplex.vertices[simplex.order[0]], numbers.origin_value == np.inf
+    at_random = numbers.at_random and begins_run
     for i in range(len(best)):
         placement.origin[i] = best[i] = clip(best[i], run.lower[i], run.upper[i])
     for i in range(len(best)):
@@ -130,10 +130,10 @@ def _build(placement: Placement, simplex: Simplex, run: Run) -> None:
             fill_uniform(status, restarts.low, restarts.width, vertex)
             continue
         is_pressed = not begins_run and _is_held(simplex, run, i)  # the search led it there
-        step = max(scalars.edge * restarts.scale[i] * (CLOSER if is_pressed else 1.0), placement.floor[i])
+        step = max(numbers.edge * restarts.scale[i] * (CLOSER if is_pressed else 1.0), placement.floor[i])
         above, beneath = min(run.upper[i] - best[i], step), min(best[i] - run.lower[i], step)
         copy(best, vertex)
         vertex[i] += above if above > beneath or (above == beneath and uniform(status) < 0.5) else -beneath
-    scalars.age = 0
+    numbers.age = 0
     is_best_known = not begins_run or restarts.scalars.count == 0
     evaluate_vertices(simplex, int(is_best_known), not at_random)

@@ -31,9 +31,9 @@ def reset_step_size(step_size: StepSize) -> None:
 
 
 @routine
-def adapt_step_size(scalars: Scalars, wins: int, ties: int, trials: int) -> None:
+def adapt_step_size(numbers: Scalars, wins: int, ties: int, trials: int) -> None:
     """Grow the step if more than the wanted share of a generation's trials won, and else shrink it."""
-    if scalars.size:
-        share = (wins + ties * (scalars.size < PLATEAU_SIZE)) / trials
-        size = scalars.size * math.exp(scalars.rate * (share - WANTED_SUCCESS))
-        scalars.size = min(max(size, scalars.least), FAR)
+    if numbers.size:
+        share = (wins + ties * (numbers.size < PLATEAU_SIZE)) / trials
+        size = numbers.size * math.exp(numbers.rate * (share - WANTED_SUCCESS))
+        numbers.size = min(max(size, numbers.least), FAR)

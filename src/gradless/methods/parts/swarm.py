@@ -69,9 +69,8 @@ def add_jitter(swarm: Swarm, size: float, scale: Vector, status: Scalars) -> Non
 
 @routine
 def move_particles(swarm: Swarm, positions: Matrix, status: Scalars) -> None:
-    """Move every particle."""
-    scalars, leader = swarm.scalars, swarm.bests[swarm.scalars.leader]
-    inertia, cognitive, social, limit = scalars.inertia, scalars.cognitive, scalars.social, scalars.limit
+    numbers, leader = swarm.scalars, swarm.bests[swarm.scalars.leader]
+    inertia, cognitive, social, limit = numbers.inertia, numbers.cognitive, numbers.social, numbers.limit
     for row in range(len(positions)):
         position, velocity, best = positions[row], swarm.velocities[row], swarm.bests[row]
         fill_bits(status, swarm.draws)

@@ -63,13 +63,13 @@ class QuasiNewton(Method):
         )
         return descent.State(
             numbers,
-            space.start[None].copy(),
-            np.zeros(size),
-            np.zeros(size),
-            np.zeros(size),
-            begin_differences(space, step, self.central or space.is_noisy),
-            begin_memory(size, pairs),
-            begin_line_search(size, self.line_points, 1.4 if pairs > size else 4.0),
-            begin_settling(4, 1e-3, space.value_to_beat),
-            begin_restarts(space, self.restarts, ALTERNATING),
+            point=space.start[None].copy(),
+            slopes=np.zeros(size),
+            step=np.zeros(size),
+            change=np.zeros(size),
+            differences=begin_differences(space, step, self.central or space.is_noisy),
+            memory=begin_memory(size, pairs),
+            line=begin_line_search(size, self.line_points, 1.4 if pairs > size else 4.0),
+            settling=begin_settling(4, 1e-3, space.value_to_beat),
+            restarts=begin_restarts(space, self.restarts, ALTERNATING),
         )

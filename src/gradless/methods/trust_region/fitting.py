@@ -28,7 +28,7 @@ from gradless.search.space import Vector
 JITTER, CUBIC = 1e-6, 1e-4
 
 
-class Sample(NamedTuple):
+class Archive(NamedTuple):
     """The points that are kept, as columns."""
 
     scalars: Scalars
@@ -43,86 +43,86 @@ class Sample(NamedTuple):
     work: Matrix
 
 
-def begin_sample(most: int, size: int, models: int) -> Sample:
-    return Sample(
+def begin_archive(most: int, size: int, models: int) -> Archive:
+    return Archive(
         scalars(count=0),
-        np.zeros((size, most)),
-        np.zeros((models, most)),
-        np.zeros((size, most)),
-        np.zeros(most),
-        np.zeros((most, most + size + models)),
-        np.zeros((size + models, most)),
-        np.zeros((size, size)),
-        np.zeros((size, size)),
-        np.zeros((3, most)),
+        points=np.zeros((size, most)),
+        responses=np.zeros((models, most)),
+        places=np.zeros((size, most)),
+        distances=np.zeros(most),
+        system=np.zeros((most, most + size + models)),
+        solved=np.zeros((size + models, most)),
+        information=np.zeros((size, size)),
+        factor=np.zeros((size, size)),
+        work=np.zeros((3, most)),
     )
 
 
 @inline
-def keep(sample: Sample, point: Vector, response: Vector) -> None:
+def keep(archive: Archive, point: Vector, response: Vector) -> None:
     """Once there is no room, the farthest point makes way."""
-    slot = sample.scalars.count
-    if slot < len(sample.distances):
-        sample.scalars.count += 1
+    slot = archive.scalars.count
+    if slot < len(archive.distances):
+        archive.scalars.count += 1
     else:
         slot = 0
-        for other, distance in enumerate(sample.distances):
-            slot = other if distance > sample.distances[slot] else slot
-    sample.distances[slot] = 0.0
+        for other, distance in enumerate(archive.distances):
+            slot = other if distance > archive.distances[slot] else slot
+    archive.distances[slot] = 0.0
     for i in range(len(point)):
-        sample.points[i, slot] = point[i]
+        archive.points[i, slot] = point[i]
     for j in range(len(response)):
-        sample.responses[j, slot] = response[j]
+        archive.responses[j, slot] = response[j]
 
 
 @inline
-def recall(sample: Sample, slot: int, point: Vector, response: Vector) -> None:
+def recall(archive: Archive, slot: int, point: Vector, response: Vector) -> None:
     for i in range(len(point)):
-        point[i] = sample.points[i, slot]
+        point[i] = archive.points[i, slot]
     for j in range(len(response)):
-        response[j] = sample.responses[j, slot]
+        response[j] = archive.responses[j, slot]
 
 
 @inline
-def fit(sample: Sample, region: Region) -> bool:
+def fit(archive: Archive, region: Region) -> bool:
     """Say whether it could be done."""
-    count, size, solved = sample.scalars.count, len(region.centre), sample.solved
-    _place(sample, region)
-    _write_system(sample, region)
-    if not cholesky(sample.system, count, count + len(solved), sample.work[0]):
+    count, size, solved = archive.scalars.count, len(region.centre), archive.solved
+    _place(archive, region)
+    _write_system(archive, region)
+    if not cholesky(archive.system, count, count + len(solved), archive.work[0]):
         return False
     for k in range(count):
         for a in range(len(solved)):
-            solved[a, k] = sample.system[k, count + a]
+            solved[a, k] = archive.system[k, count + a]
     for a in range(size):
         for b in range(a, size):
-            sample.information[a, b] = sample.information[b, a] = dot(solved[a, :count], solved[b])
-        sample.information[a, a] = sample.information[a, a] * (1 + 1e-13) + 1e-6
-    copy_rows(sample.information, sample.factor)
-    if not cholesky(sample.factor, size, size, sample.work[0]):
+            archive.information[a, b] = archive.information[b, a] = dot(solved[a, :count], solved[b])
+        archive.information[a, a] = archive.information[a, a] * (1 + 1e-13) + 1e-6
+    copy_rows(archive.information, archive.factor)
+    if not cholesky(archive.factor, size, size, archive.work[0]):
         return False
     for j in range(len(region.slopes)):
-        _correct(sample, solved[size + j, :count], region.slopes[j], region.hessians[j])
+        _correct(archive, solved[size + j, :count], region.slopes[j], region.hessians[j])
     return True
 
 
 @inline
-def _place(sample: Sample, region: Region) -> None:
-    count, offsets = sample.scalars.count, sample.solved
+def _place(archive: Archive, region: Region) -> None:
+    count, offsets = archive.scalars.count, archive.solved
     for i, middle in enumerate(region.centre):
         for k in range(count):
-            offsets[i, k] = sample.points[i, k] - middle
-    fill(sample.distances, 0.0)
+            offsets[i, k] = archive.points[i, k] - middle
+    fill(archive.distances, 0.0)
     for a in range(len(region.centre)):
-        places = sample.places[a, :count]
+        places = archive.places[a, :count]
         combine(places, region.inverse[a], offsets)
         for k in range(count):
-            sample.distances[k] += places[k] * places[k]
+            archive.distances[k] += places[k] * places[k]
 
 
 @inline
-def _write_system(sample: Sample, region: Region) -> None:
-    count, size, system, places = sample.scalars.count, len(region.centre), sample.system, sample.places
+def _write_system(archive: Archive, region: Region) -> None:
+    count, size, system, places = archive.scalars.count, len(region.centre), archive.system, archive.places
     for k in range(count):
         kernel, place = system[k, k:count], system[k, count : count + size]
         for a in range(size):
@@ -131,12 +131,12 @@ def _write_system(sample: Sample, region: Region) -> None:
         add_rows(kernel, place, places, k)
         for other in range(len(kernel)):
             kernel[other] *= kernel[other]
-        distance = sample.distances[k]
+        distance = archive.distances[k]
         kernel[0] = kernel[0] * (1 + JITTER + CUBIC * distance) + 1e-20
-    errors, along = sample.work[0, :count], sample.work[1, :count]
+    errors, along = archive.work[0, :count], archive.work[1, :count]
     for j in range(len(region.slopes)):
         for k in range(count):
-            errors[k] = sample.responses[j, k] - region.response[j]
+            errors[k] = archive.responses[j, k] - region.response[j]
         for a in range(size):
             fill(along, 2 * region.slopes[j, a])
             add_rows(along, region.hessians[j, a], places, 0)
@@ -147,21 +147,21 @@ def _write_system(sample: Sample, region: Region) -> None:
 
 
 @inline
-def _correct(sample: Sample, errors: Vector, slopes: Vector, hessian: Matrix) -> None:
+def _correct(archive: Archive, errors: Vector, slopes: Vector, hessian: Matrix) -> None:
     """The slopes explain what they can of a model's errors, and the Hessian the rest."""
-    size, change, weighted = len(slopes), sample.work[0, : len(slopes)], sample.work[1, : len(errors)]
+    size, change, weighted = len(slopes), archive.work[0, : len(slopes)], archive.work[1, : len(errors)]
     for a in range(size):
-        change[a] = -dot(errors, sample.solved[a])
-    solve_lower(sample.factor, change)
-    solve_upper(sample.factor, change)
+        change[a] = -dot(errors, archive.solved[a])
+    solve_lower(archive.factor, change)
+    solve_upper(archive.factor, change)
     add(slopes, -1.0, change)
-    add_rows(errors, change, sample.solved, 0)
-    solve_upper(sample.system, errors)
+    add_rows(errors, change, archive.solved, 0)
+    solve_upper(archive.system, errors)
     for a in range(size):
         for k in range(len(errors)):
-            weighted[k] = 2 * errors[k] * sample.places[a, k]
+            weighted[k] = 2 * errors[k] * archive.places[a, k]
         for b in range(a + 1):
-            hessian[a, b] = hessian[b, a] = hessian[a, b] + dot(weighted, sample.places[b])
+            hessian[a, b] = hessian[b, a] = hessian[a, b] + dot(weighted, archive.places[b])
 
 
 @outlined

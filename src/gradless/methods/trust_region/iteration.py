@@ -1,4 +1,4 @@
-"""The steps of the trust-region method: survey the axes, and then fit, step and resize the region in turn."""
+"""The steps of the trust-region method: step along each axis, and then fit, step and resize in turn."""
 
 import numpy as np
 
@@ -19,26 +19,26 @@ from gradless.search.run import confined
 def ask(state: State, run: Run) -> int:
     region = state.region
     state.offers.scalars.ready = state.offers.scalars.taken = 0
-    if state.sample.scalars.count == 0:
+    if state.archive.scalars.count == 0:
         read_response(run, 0, region.response)
-        keep(state.sample, region.centre, region.response)
-    count = _survey(state, run) if merit_of(state.proposer.merit, region.response) < np.inf else -1
+        keep(state.archive, region.centre, region.response)
+    count = _initial_design(state, run) if merit_of(state.proposer.merit, region.response) < np.inf else -1
     while count == 0:
-        count = choose_point(state, run) if fit(state.sample, region) else -1
+        count = choose_point(state, run) if fit(state.archive, region) else -1
     if count < 0:
         run.status.stop = Stop.CONVERGED.value
     return max(count, 0)
 
 
 @inline
-def _survey(state: State, run: Run) -> int:
+def _initial_design(state: State, run: Run) -> int:
     """One step along each axis from the best point so far, and then a second: onward, or the other way."""
     numbers, centre, start, count = state.scalars, state.region.centre, state.start, 0
-    while count < len(run.points) and numbers.surveyed < 2 * len(centre):
-        is_second, i = numbers.surveyed >= len(centre), numbers.surveyed % len(centre)
+    while count < len(run.points) and numbers.designed < 2 * len(centre):
+        is_second, i = numbers.designed >= len(centre), numbers.designed % len(centre)
         if is_second and i == 0 and count:
             break
-        numbers.surveyed += 1
+        numbers.designed += 1
         step = state.region.axes[i, i]
         step = step if run.upper[i] - start[i] >= min(step, start[i] - run.lower[i]) else -step
         value = confined(run, i, centre[i] + (-step if is_second and centre[i] == start[i] else step))
@@ -46,7 +46,7 @@ def _survey(state: State, run: Run) -> int:
             copy(centre, run.points[count])
             run.points[count, i] = value
             count += 1
-    numbers.is_surveying, numbers.has_step = count > 0, False
+    numbers.is_in_design, numbers.has_step = count > 0, False
     return count
 
 
@@ -59,11 +59,13 @@ def tell(state: State, run: Run) -> bool:
         read_response(run, row, responses[answered + row])
     here = lowest = merit_of(merit, region.response)
     winner, first, offers.scalars.answered = -1, merit_of(merit, responses[answered]), 0
+    has_constraints = len(merit.penalties) > 0
+    lacks_penalties = has_constraints and numbers.is_in_design
     for row in range(answered + run.status.asked):
         value = merit_of(merit, responses[row])
         if value < np.inf:
-            keep(state.sample, points[row], responses[row])
-        if value < lowest and not (numbers.is_surveying and len(state.prices)):  # there are no penalties yet
+            keep(state.archive, points[row], responses[row])
+        if value < lowest and not lacks_penalties:
             winner, lowest = row, value
     if winner >= 0:
         locate(region.centre, region.inverse, points[winner], state.vectors[TRIAL])
@@ -73,27 +75,27 @@ def tell(state: State, run: Run) -> bool:
     if numbers.has_step:
         ratio, length = (here - first) / numbers.expected, min(norm(state.vectors[STEP]), 1.0)
         numbers.has_failed = not ratio >= 0.1
-        reshape(region, length / 2 if first == np.inf else _growth(ratio, length), numbers.pull)
+        reshape(region, length / 2 if first == np.inf else _growth(ratio, length), numbers.reduced_slope)
         if has_settled(state.settling, first):
             run.status.stop = Stop.CONVERGED.value
-        if len(state.prices):
+        if has_constraints:
             _retreat(state)
     elif first == np.inf:
-        reshape(region, 0.5 ** (1 / len(region.centre) if numbers.is_surveying else 1.0), np.inf)
+        reshape(region, 0.5 ** (1 / len(region.centre) if numbers.is_in_design else 1.0), np.inf)
     return False
 
 
 @inline
 def _retreat(state: State) -> None:
     """Go back to an earlier point that breaks the constraints less, if the penalties now favour it."""
-    region, sample, merit, response = state.region, state.sample, state.proposer.merit, state.response
+    region, archive, merit, response = state.region, state.archive, state.proposer.merit, state.response
     lowest, winner, point = merit_of(merit, region.response), -1, state.vectors[POINT]
-    for k in range(sample.scalars.count):
-        recall(sample, k, point, response)
+    for k in range(archive.scalars.count):
+        recall(archive, k, point, response)
         if response[0] > region.response[0] and merit_of(merit, response) < lowest:
             lowest, winner = merit_of(merit, response), k
     if winner >= 0:
-        recall(sample, winner, point, response)
+        recall(archive, winner, point, response)
         locate(region.centre, region.inverse, point, state.vectors[TRIAL])
         move(region, point, response, state.vectors[TRIAL])
         reshape(region, max(norm(state.vectors[TRIAL]) / 3, 1.0), np.inf)

@@ -14,9 +14,11 @@ from gradless.methods.parts.quadratic_program import HIGH, LENGTH, LOW, MULTIPLI
 from gradless.methods.trust_region.region import Region, bend, locate, point_at
 from gradless.search import Space
 from gradless.search.draws import uniform
-from gradless.search.run import clip
+from gradless.search.run import clip, rounded
 from gradless.search.space import Vector
 
+GRID = 2  # the box's row after LOW and HIGH
+SLOPES, CURVATURES = range(2)  # rows of a quadratic
 CORRECTIONS = 2  # of a step, for the curvature of the constraints
 REACH = 0.5  # a variable on a grid stays put once the region spans less than this share of its step
 
@@ -33,9 +35,8 @@ class Proposer(NamedTuple):
 
 def begin_proposer(space: Space) -> Proposer:
     merit, box = begin_merit(space), np.array([space.lower, space.upper, space.grid])
-    return Proposer(
-        begin_step_problem(len(merit.penalties), space.size), merit, box, np.zeros(space.size, bool)
-    )
+    problem = begin_step_problem(len(merit.penalties), space.size)
+    return Proposer(problem, merit, box, is_fixed=np.zeros(space.size, bool))
 
 
 @outlined
@@ -50,7 +51,7 @@ def write_rows(rows: Matrix, of_rows: Matrix, slopes: Matrix, axes: Matrix) -> N
 
 @outlined
 def is_stuck(box: Matrix, i: int, extent: float) -> bool:
-    return box[LOW, i] == box[HIGH, i] or extent < REACH * box[2, i]
+    return box[LOW, i] == box[HIGH, i] or extent < REACH * box[GRID, i]
 
 
 @outlined
@@ -71,39 +72,38 @@ def propose(
     constraints, limits, of_rows = len(region.slopes) - 1, problem.limits, problem.program.of_rows
     extents = of_rows[LENGTH, constraints:]
     for i in range(len(z)):
-        is_fixed[i] = is_stuck(box, i, extents[i]) or (box[2, i] > 0 and mode == HELD)
+        is_fixed[i] = is_stuck(box, i, extents[i]) or (box[GRID, i] > 0 and mode == HELD)
         for side in range(2):
-            limits[side, constraints + i] = (box[side, i] - region.centre[i]) / extents[i] * (not is_fixed[i])
+            distance = (box[side, i] - region.centre[i]) / extents[i]
+            limits[side, constraints + i] = 0.0 if is_fixed[i] else distance
     fill(z, 0.0)
     fill(of_rows[MULTIPLIER], 0.0)
     corrections = CORRECTIONS if constraints and mode != PROBING else 0
     while corrections >= 0:
         for j in range(constraints):
-            limit_row(
-                proposer.merit, j, region.response[1 + j] + bend(region.hessians[1 + j], z), of_rows, limits
-            )
+            value = region.response[1 + j] + bend(region.hessians[1 + j], z)
+            limit_row(proposer.merit, j, value, of_rows, limits)
             if mode == PROBING:
                 limits[LOW, j], limits[HIGH, j] = -np.inf, np.inf
-        find_step(problem, quadratic[0], quadratic[1], 3.0 if mode == PROBING else 1.0, z)
-        i = -1 if mode == RELAXED else _coarsest_loose(box[2], extents, is_fixed)
+        find_step(problem, quadratic[SLOPES], quadratic[CURVATURES], 3.0 if mode == PROBING else 1.0, z)
+        i = -1 if mode == RELAXED else _coarsest_free(box[GRID], extents, is_fixed)
         if i < 0:
             corrections -= 1
         else:
-            row, step = constraints + i, box[2, i] / extents[i]
+            row, step = constraints + i, box[GRID, i] / extents[i]
             nudge = 0.98 * (uniform(status) - 0.5) * (1 if mode == ROUNDED_AT_RANDOM else 0)
-            limits[LOW, row] = limits[HIGH, row] = step * np.rint(
-                dot(z, problem.program.rows[row]) / step + nudge
-            )
+            steps = np.rint(dot(z, problem.program.rows[row]) / step + nudge)
+            limits[LOW, row] = limits[HIGH, row] = step * steps
             is_fixed[i] = True
     point_at(region, z, point)
     for i in range(len(z)):
-        value = np.rint(point[i] / box[2, i]) * box[2, i] if box[2, i] and mode != RELAXED else point[i]
+        value = point[i] if mode == RELAXED else rounded(point[i], box[GRID, i])
         point[i] = clip(value, box[LOW, i], box[HIGH, i])
     locate(region.centre, region.inverse, point, z)
 
 
 @inline
-def _coarsest_loose(grid: Vector, extents: Vector, is_fixed: NDArray[np.bool_]) -> int:
+def _coarsest_free(grid: Vector, extents: Vector, is_fixed: NDArray[np.bool_]) -> int:
     """Of the variables that may still lie between the steps of their grid; or -1."""
     coarsest, largest = -1, 0.0
     for i in range(len(grid)):

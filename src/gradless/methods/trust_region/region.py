@@ -31,9 +31,16 @@ class Region(NamedTuple):
 
 def begin_region(centre: Vector, extents: Vector, models: int) -> Region:
     size = len(centre)
-    polynomials = np.zeros(models), np.zeros((models, size)), np.zeros((models, size, size))
     return Region(
-        centre.copy(), np.diag(extents), np.diag(1 / extents), *polynomials, *np.zeros((3, size, size))
+        centre=centre.copy(),
+        axes=np.diag(extents),
+        inverse=np.diag(1 / extents),
+        response=np.zeros(models),
+        slopes=np.zeros((models, size)),
+        hessians=np.zeros((models, size, size)),
+        hessian=np.zeros((size, size)),
+        rotation=np.zeros((size, size)),
+        work=np.zeros((size, size)),
     )
 
 

@@ -30,7 +30,7 @@ class TrustRegion(Method):
     radius: float = option(1.0, "The region's first radius, in scales.", above=0)
 
     def batch_size(self, space: Space) -> int:
-        return space.size if space.workers > 1 else 1  # for the survey
+        return space.size if space.workers > 1 else 1  # for the initial design
 
     def start(self, space: Space, limits: Limits, rng: np.random.Generator) -> State:
         return begin_state(space, self.radius, self.batch_size(space))
@@ -39,4 +39,4 @@ class TrustRegion(Method):
         return next_offer(state.offers)
 
     def findings(self, state: State, run: Run) -> dict[str, Any]:
-        return {"multipliers": state.prices}
+        return {"multipliers": state.relaxed_multipliers}

@@ -56,7 +56,7 @@ class Record:
             return False
         self._best = Best(numbers.copy(), response, standing)
         if self._settings.violation_of(response) <= TOLERANCE:
-            self._gains.append(self._entry(self.evaluations, standing))
+            self._gains.append(self._entry(self.evaluations, np.ravel(response)[0]))
         return True
 
     def best(self) -> Best:
@@ -69,7 +69,8 @@ class Record:
         """The lowest feasible value so far, up to a last entry at `evaluations`."""
         gains = np.concatenate([*self._gains, *([self._search_history()] if self.search else [])])
         best = self.best()
-        value = best.standing if self._settings.violation_of(best.response) <= TOLERANCE else np.inf
+        is_feasible = np.isfinite(best.standing) and self._settings.violation_of(best.response) <= TOLERANCE
+        value = np.ravel(best.response)[0] if is_feasible else np.inf
         in_order = gains[np.argsort(gains["evaluations"], kind="stable")]
         return gains_only(np.concatenate([in_order, self._entry(evaluations, value)]))
 
