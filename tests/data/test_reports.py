@@ -3,6 +3,7 @@
 import datetime as dt
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -55,6 +56,26 @@ def test_rows_that_are_only_named_like_summaries_stay(saved):
     assert len(read_table(saved(SALES[:17], summary("Total", SALES[:17])))) == 17
 
 
+def test_a_name_that_adds_up_its_few_neighbours_by_chance_stays(saved):
+    assert len(read_table(saved(SALES[:2], summary("Total Care", SALES[:2]), SALES[2:]))) == 25
+
+
+@pytest.mark.parametrize("names", [["mean", "max"], ["average", "maximum"]])
+def test_a_category_named_like_a_statistic_stays_below_one_named_like_a_mean(names, saved):
+    table = SALES.assign(region=[names[0], "none"] * 11 + names)
+    pd.testing.assert_frame_equal(read_table(saved(table)), table)
+
+
+def test_rows_that_are_merged_whole_count_once(tmp_path):
+    book = openpyxl.Workbook()
+    for top, cells in enumerate([SALES.columns, *SALES.to_numpy()]):
+        for column, cell in zip("ABC", cells, strict=True):
+            book.active[f"{column}{2 * top + 1}"] = cell
+            book.active.merge_cells(f"{column}{2 * top + 1}:{column}{2 * top + 2}")
+    book.save(tmp_path / "t.xlsx")
+    pd.testing.assert_frame_equal(read_table(tmp_path / "t.xlsx"), SALES)
+
+
 def test_a_cell_merged_down_a_column_is_in_each_of_its_rows(tmp_path):
     SALES.set_index(["region", "price"]).to_excel(tmp_path / "t.xlsx")
     pd.testing.assert_frame_equal(read_table(tmp_path / "t.xlsx"), SALES)
@@ -74,6 +95,11 @@ def test_periods_may_name_the_columns(names, saved):
     pd.testing.assert_frame_equal(read_table(saved(wide)), wide)
 
 
+def test_a_first_row_of_data_may_look_like_years(saved):
+    table = SALES.assign(price=1990 - 99 * SALES.index, units=1995 + 200 * SALES.index)
+    assert len(read_table(saved(table.assign(more=2001 + 150 * SALES.index), header=False))) == 24
+
+
 def test_a_last_column_of_remarks_is_the_target_only_if_named(saved):
     path = saved(SALES.assign(remark=["check", "redo", "check"] + [""] * 21))
     with pytest.raises(ValueError, match=r"mostly empty.*: region, price, units\."):
@@ -86,6 +112,12 @@ def test_a_last_column_of_remarks_is_the_target_only_if_named(saved):
     [
         ([" $ -   ", " $ 1,200.50 "], [0, 1200.5]),
         (["\N{EN DASH}1.5", "2.25"], [-1.5, 2.25]),
+        (["18\N{EN DASH}", "65\N{EN DASH}"], ["18\N{EN DASH}", "65\N{EN DASH}"]),
+        (["Market 2019", "Januar 2020"], ["Market 2019", "Januar 2020"]),
+        (
+            [f"31/12/{year:02}" for year in range(31)],
+            [dt.datetime(year, 12, 31) for year in range(2000, 2031)],
+        ),
         (["1 year", "12 years"], [1, 12]),
         (["58 690,50 zł", "12,25 zł"], [58690.5, 12.25]),
         (["USD 5", "$6"], [5, 6]),
@@ -118,6 +150,8 @@ def test_what_would_be_misread_is_refused(text, message, tmp_path):
         read_table(tmp_path / "t.csv")
 
 
-def test_cells_of_several_lines_are_no_stray_quotes(saved):
-    notes = ["one, two, three\nfour", "five\nsix"] * 12
-    assert read_table(saved(SALES.assign(region=notes)))["region"].tolist() == notes
+@pytest.mark.parametrize("name", SALES.columns)
+@pytest.mark.parametrize("note", ["a\nb", "a, b\nc", "a, b\nc, d", "a, b, c\nd", "a\nb, c, d"])
+def test_cells_of_several_lines_are_no_stray_quotes(note, name, saved):
+    notes = [note, "plain"] * 12
+    assert read_table(saved(SALES.assign(**{name: notes})))[name].tolist() == notes

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from gradless.data.files.headers import Sample
 from gradless.data.files.limits import check_table
 
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
@@ -200,16 +201,26 @@ def _refuse_stray_quotes(grid: Grid, mark: str, width: int, *, is_open: bool) ->
     if is_open and any("\n" in column[-1].as_py().strip() for column in grid.columns):
         raise ValueError(f"Row {len(grid.widths)} opens a quotation mark that is never closed.")
     rows = []
-    for position, column in enumerate(grid.columns):
+    for column in grid.columns:
         for row in np.flatnonzero(pc.match_substring(column, "\n")).tolist():
-            first, *later = (line.count(mark) for line in column[row].as_py().split("\n"))
-            if width < 3 or position + first != width - 1 or set(later[:-1]) - {width - 1}:
+            if not _holds_rows([each[row].as_py() for each in grid.columns[: grid.widths[row]]], mark, width):
                 return  # the file has true cells of several lines
             rows.append(row)
     if rows:
         raise ValueError(
             f"Row {min(rows) + 1} opens a quotation mark that is closed only in a later row. Delete it."
         )
+
+
+def _holds_rows(cells: list[str], mark: str, width: int) -> bool:
+    """Whether, without the quotes, a row's lines are whole rows that have values in the same columns."""
+    text = mark.join(cell if "\n" in cell else cell.replace(mark, "") for cell in cells)
+    rows = [[cell.strip() for cell in line.split(mark)] for line in text.split("\n")]
+    if width < 3 or any(len(row) != width for row in rows):
+        return False
+    sample = Sample(np.array(rows, object), np.full(len(rows), width))
+    has_values = sample.values.any(axis=0)
+    return bool((has_values & sample.words.any(axis=0)).sum() <= has_values.sum() / 2)
 
 
 def _put_back(grid: Grid, odd: dict[int, list[str]]) -> Grid:

@@ -137,9 +137,9 @@ def _is_numbered_header(head: Sample, row: int, numeric: np.ndarray) -> bool:
     if len(rows) < 3:
         return False
     numbers = rows[0, head.values[row] & numeric].tolist()
-    if _are_periods(numbers, rows[1:, head.values[row] & numeric]):
-        return True
     novelty, misplaced = _novelty(rows[:, words]), (words & numeric).any()
+    if novelty >= 0 and _are_periods(numbers, rows[1:, head.values[row] & numeric]):
+        return True
     if len(numbers) < 2 or not all(re.fullmatch(r"\d+(\.\d+)?", cell) for cell in numbers):
         return bool(misplaced and novelty > 1)
     steps = np.diff(np.array(numbers, float))

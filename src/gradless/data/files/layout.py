@@ -119,7 +119,7 @@ def _footer_length(grid: Grid, body: np.ndarray, width: int, expected: Expected)
     """Count the last rows that are totals or notes. One row always stays."""
     tail = _sample(grid, body[-60:])
     numeric = tail.values.sum(axis=0) > np.maximum(tail.words.sum(axis=0) - 1, 0)
-    length = 0
+    length, lacks_mean = 0, False
     for row in range(len(tail.cells) - 1, 0, -1):
         cells, words = tail.cells[row], tail.words[row]
         if any(word in expected.categories for word in cells[words]):
@@ -132,11 +132,16 @@ def _footer_length(grid: Grid, body: np.ndarray, width: int, expected: Expected)
             position = summaries[0]
             is_once = _are_like([grid.columns[position]], body, [cells[position]]).sum() == 1
             is_footer = numeric[position] or (is_once and words.sum() == 1)
+            if not _SUMMARY.fullmatch(cells[position]):
+                lacks_mean = True
+            elif _MEAN.fullmatch(cells[position]):
+                lacks_mean = False
         else:
             is_footer = _is_note(tail, row, numeric, width)
         if not is_footer:
             break
-        length += 1
+        if not lacks_mean:  # or it may yet turn out that "mean" and "max" are categories
+            length = len(tail.cells) - row
     return length
 
 

@@ -40,6 +40,8 @@ def _votes(cells: Cells, named: np.ndarray) -> np.ndarray:
         # The rows up to each total, and after the last. A total stands under its rows or over them.
         starts = np.r_[0, named]
         is_several = np.add.reduceat(parts != 0, starts, dtype=int) > 1
+        if len(named) == 1:  # a few rows at the table's edge may add up by chance
+            is_several &= np.diff(starts, append=len(values)) > len(values) / 2
         sums = np.where(is_several, np.add.reduceat(parts, starts), np.nan)
         choices = np.broadcast_arrays(sums[:-1], sums[1:], parts.sum())
         is_sum = np.isclose(stated, choices, rtol=2e-3, atol=0).any(axis=0) | (votes > 0)

@@ -42,10 +42,12 @@ def read_workbook(data: bytes, sheet: str | int | None) -> Grid:
 
 def _fill_merged(rows: list[list[Any]], merges: list[tuple[tuple[int, int], tuple[int, int]]]) -> None:
     """A cell that is merged down a column stands for each of its rows, and is stored only in the first."""
+    is_filled = [any(cell != "" for cell in row) for row in rows] if merges else []
     for (top, left), (bottom, right) in merges:
         if left == right and top < len(rows) and left < len(rows[top]):
-            for row in rows[top + 1 : bottom + 1]:
-                row[left] = rows[top][left]
+            for row in range(top + 1, min(bottom + 1, len(rows))):
+                if is_filled[row]:  # an empty one only makes the row above it taller
+                    rows[row][left] = rows[top][left]
 
 
 def _name(names: list[str], sheet: str | int) -> str:

@@ -320,7 +320,8 @@ class Cells:
         """Whether dates such as 24-01-31 end in what runs like a day, and begin with what hardly varies."""
         parts = pc.extract_regex(self._distinct, r"^(?P<first>\d\d)[-/.]\d\d?[-/.](?P<last>\d\d)\b")
         first, last = (parts.drop_null().field(name).unique().to_pylist() for name in ("first", "last"))
-        return len(last) >= 12 and "28" <= max(last) <= "31" and len(first) < len(last) / 2
+        runs_like_days = len(last) >= 12 and "00" not in last and "28" <= max(last) <= "31"
+        return runs_like_days and len(first) < len(last) / 2
 
 
 def _trim(cells: pa.Array | pa.ChunkedArray) -> pa.Array:

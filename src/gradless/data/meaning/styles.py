@@ -20,8 +20,13 @@ TRUTHS = {"true": "1", "false": "0"}
 MONEY = r"(?:(?:US|R|C|A)?\p{Sc}|USD|EUR|GBP|CHF)"
 CURRENCY_SIGNS = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£"}
 _MINUS = r"[-\x{2212}\x{2013}]"
+_LATE_MINUS = r"[-\x{2212}]"  # an en dash after a number opens a range
 _FOOTNOTE = r"[*#†‡]{0,3}"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_EXACT_MONTH = (  # with no day beside it, "Market 2019" must not pass
+    r"(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)\.?"
+)
 _DAY, _MONTH_NUMBER = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:0?[1-9]|1[0-2])"
 _YEAR = r"(?:\d\d|\d{4})"
 _ZONE = r"(?:Z|(?:UTC|GMT)(?:[-+]\d\d?(?::?\d\d)?)?|[-+]\d\d:?(?:\d\d)?|[A-Z]{2,3}T)"
@@ -48,7 +53,7 @@ def _number_pattern(mark: str, grouping: str) -> str:
     digits = rf"(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
     amount = rf"(?:{MONEY}\pZ*)?{digits}(?:\pZ*(?:%|{MONEY}))?"
     money = rf"(?:{MONEY}\pZ*)?"
-    signed = rf"{money}(?:\+|{_MINUS})?{amount}|{money}\({amount}\)|{amount}{_MINUS}"
+    signed = rf"{money}(?:\+|{_MINUS})?{amount}|{money}\({amount}\)|{amount}{_LATE_MINUS}"
     nothing = rf"{MONEY}\pZ*-|-\pZ*{MONEY}"  # as a spreadsheet's accounting format writes zero
     return rf"^(?:{signed}|{nothing}){_FOOTNOTE}$"
 
@@ -57,7 +62,7 @@ def _date_pattern(ordered: str) -> str:
     year_first = rf"\d{{4}}[-/.]{_MONTH_NUMBER}[-/.]{_DAY}"
     day = rf"{_DAY}(?:st|nd|rd|th|\.)?"
     named = rf"(?:[A-Z][a-z]+,? )?(?:{day}[- /]?{_MONTH},?[- /]?|{_MONTH} {day},? ){_YEAR}"
-    month = rf"[12]\d{{3}}-(?:0[1-9]|1[0-2])|(?:{_MONTH}[- ]|(?:0[1-9]|1[0-2])/)(?:19|20)\d\d"
+    month = rf"[12]\d{{3}}-(?:0[1-9]|1[0-2])|(?:{_EXACT_MONTH}[- ]|(?:0[1-9]|1[0-2])/)(?:19|20)\d\d"
     return rf"^(?:(?:{year_first}|{named}|{ordered}){_TIME}|{month})$"
 
 
@@ -134,7 +139,7 @@ def _with_marks_swapped(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.Chunk
 
 
 def _read_numbers(text: pa.Array, style: str) -> np.ndarray:
-    sign = np.where(matches(text, rf"^[^\d]*(?:{_MINUS}|\()|{_MINUS}{_FOOTNOTE}$"), -1.0, 1.0)
+    sign = np.where(matches(text, rf"^[^\d]*(?:{_MINUS}|\()|{_LATE_MINUS}{_FOOTNOTE}$"), -1.0, 1.0)
     divisor = np.where(matches(text, "%"), 100.0, 1.0)
     if style == "decimal-comma":
         text = pc.replace_substring(pc.replace_substring(text, ".", ""), ",", ".")
