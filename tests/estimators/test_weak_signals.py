@@ -23,6 +23,13 @@ def test_a_weak_signal_is_about_as_good_as_a_constant_on_new_rows(rows, columns,
     assert log_loss(classes[rows:], model.predict_proba(X[rows:])) < 1.02 * constant
 
 
+@pytest.mark.parametrize(("rows", "columns"), [(300, 10), (3000, 40)])
+def test_copies_of_rows_do_not_pass_for_a_signal(rows, columns):
+    X, signal, rng = table(rows, columns)
+    y, resampled = signal + rng.normal(size=len(X)), rng.integers(rows, size=3 * rows)
+    assert regressor(effort="quick").fit(X[resampled], y[resampled]).score(X[rows:], y[rows:]) > -0.05
+
+
 @pytest.mark.parametrize(("rows", "columns"), [(3000, 16), (10_000, 40)])
 def test_a_signal_that_a_short_search_misses_is_not_penalised_away(rows, columns):
     X, _, rng = table(rows, columns)

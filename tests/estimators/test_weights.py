@@ -24,12 +24,13 @@ def test_whole_weights_and_repeats_get_the_same_network_and_penalty(settings, co
     assert weighted.alpha_ == pytest.approx(repeated.alpha_)
 
 
+@pytest.mark.parametrize("settings", [{"effort": "quick"}, {"n_restarts": 2}])
+@pytest.mark.parametrize("counts", [[30], [0, 10, 20, 30, 40]], ids=["30 each", "0 to 40"])
 @pytest.mark.parametrize(("model", "table"), [(classifier, IRIS), (regressor, FRIEDMAN)])
-def test_a_penalty_that_follows_the_noise_ends_alike_for_weights_and_repeats(model, table):
-    weighted, repeated = both_ways(lambda: model(effort="quick"), *table, np.full(len(table[1]), 30))
+def test_a_penalty_that_follows_the_noise_ends_alike_for_weights_and_repeats(model, table, counts, settings):
+    weighted, repeated = both_ways(lambda: model(**settings), *table, np.resize(counts, len(table[1])))
     assert weighted.network_.layer_sizes == repeated.network_.layer_sizes
-    # Only the weighted rows can be held out whole. Unweighted, the penalty is over three times as large.
-    assert 0.6 < weighted.alpha_ / repeated.alpha_ < 1.6
+    assert weighted.alpha_ == pytest.approx(repeated.alpha_, rel=0.35)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -8,6 +8,7 @@ import numpy as np
 from gradless.estimators import defaults
 from gradless.estimators.constants import best_constant
 from gradless.estimators.objectives import TrainingLoss
+from gradless.estimators.plans import copies
 from gradless.estimators.plans.averaging import Weighted, weighted_sum
 from gradless.estimators.plans.held_out import HeldOut
 from gradless.estimators.plans.schedule import MOST_ROWS_BY_HEART
@@ -33,10 +34,16 @@ class Verdict(NamedTuple):
 
 
 def held_out_rows(spec: FitSpec, rng: np.random.Generator) -> np.ndarray:
-    """There are none if the penalty is given, or if the rows are too few to judge by."""
-    is_wanted = spec.is_alpha_free and spec.n_rows > MOST_ROWS_BY_HEART
-    count = min(int(_HELD_OUT * spec.n_rows), _MOST_HELD_OUT) if is_wanted else 0
-    return rng.choice(spec.n_rows, count, replace=False)
+    """Each with its copies. There are none if the penalty is given, or the rows are too few to judge by."""
+    if not spec.is_alpha_free:
+        return np.empty(0, np.intp)
+    rows = spec.smooth.rows
+    originals = copies.originals(rows.inputs, rows.targets, spec.input_columns)
+    is_copy = originals != np.arange(spec.n_rows)
+    distinct = np.flatnonzero(~is_copy)
+    count = min(int(_HELD_OUT * len(distinct)), _MOST_HELD_OUT) if len(distinct) > MOST_ROWS_BY_HEART else 0
+    chosen = rng.choice(distinct, count, replace=False)
+    return np.r_[chosen, np.flatnonzero(is_copy & np.isin(originals, chosen))]
 
 
 def judge(spec: FitSpec, budget: Budget, model: Weighted, loss: TrainingLoss, rows: np.ndarray) -> Verdict:

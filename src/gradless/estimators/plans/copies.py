@@ -16,6 +16,10 @@ def originals(inputs: np.ndarray, targets: np.ndarray, columns: np.ndarray) -> n
     Where columns have few values, rows are alike by chance, as new ones will be too, and so are no copies.
     """
     own = np.arange(len(inputs))
+    # If copies are common, a sample of this size is expected to have 25 pairs of them or more.
+    some = np.random.default_rng(0).choice(own, min(len(own), int(10 * len(own) ** 0.5)), replace=False)
+    if len(np.unique(_keys(inputs[some]))) == len(some):
+        return own
     _, first, kinds = np.unique(_keys(inputs), return_index=True, return_inverse=True)
     if not _LEAST_ORIGINALS <= len(first) <= (1 - _LEAST_SHARE) * len(inputs):
         return own
