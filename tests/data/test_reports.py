@@ -155,3 +155,13 @@ def test_what_would_be_misread_is_refused(text, message, tmp_path):
 def test_cells_of_several_lines_are_no_stray_quotes(note, name, saved):
     notes = [note, "plain"] * 12
     assert read_table(saved(SALES.assign(**{name: notes})))[name].tolist() == notes
+
+
+def test_long_cells_of_many_lines_do_not_hide_the_delimiter(saved):
+    table = SALES.assign(region="This includes:" + '\n- growing of "crops"; and so on' * 40)
+    pd.testing.assert_frame_equal(read_table(saved(table)), table)
+
+
+def test_rows_with_no_target_are_not_called_totals(saved):
+    gappy = SALES.assign(price=SALES["price"].mask(SALES.index % 8 == 7))
+    assert "3 rows with no target (row" in read_problem(saved(gappy), target="price").notes[0]

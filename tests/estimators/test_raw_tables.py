@@ -139,3 +139,11 @@ def test_far_values_that_the_target_follows_are_no_strays(effort, rng, shape):
     X[::30, 0] = rng.uniform(100, 1000, 40)
     y = X[:, 0] + rng.normal(size=1200)
     assert regressor(shape, effort=effort).fit(X[:800], y[:800]).score(X[800:], y[800:]) > 0.95
+
+
+@pytest.mark.parametrize("kind", [float, object, "str"])
+def test_a_column_that_was_empty_in_training_may_hold_words_later(kind, effort):
+    X = pd.DataFrame({"x": np.linspace(0, 1, 50), "remark": pd.Series([np.nan] * 50, dtype=kind)})
+    model, later = regressor(effort=effort).fit(X, X["x"]), X.assign(remark="checked")
+    np.testing.assert_array_equal(model.predict(later), model.predict(X))
+    assert (later["remark"] == "checked").all()

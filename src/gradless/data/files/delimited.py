@@ -20,6 +20,8 @@ _ALIGNED = {
     "space": re.compile(r'("[^"\n]*"|[^ \t\n]+)[ \t]*'),
     "spaces": re.compile(r'("[^"\n]*"|[^ \t\n]+(?: [^ \t\n]+)*)[ \t]*'),
 }
+# A line that holds anything, with the further lines of its quoted cells.
+_ROW = re.compile(r'(?m)^[^\S\n]*+(?:[^"\n]++|(?<![^,;|\t\n])(?:"[^"]*+")++(?![^,;|\t\n])|")++')
 _SAMPLE_LINES, _SAMPLE_LETTERS = 60, 200_000
 
 
@@ -56,10 +58,10 @@ def split(text: str, delimiter: str | None) -> Grid:
 
 
 def _sample(text: str) -> str:
-    """The first lines that hold anything. They are whole, however wide the table is."""
+    """The first rows, each on one line. They are whole, however wide the table is."""
     lines, letters = [], 0
-    for line in re.finditer(r"(?m)^[^\S\n]*+\S.*", text):
-        lines.append(line[0])
+    for line in _ROW.finditer(text):
+        lines.append(line[0].replace("\n", " "))
         letters += len(line[0])
         if len(lines) == _SAMPLE_LINES or (letters > _SAMPLE_LETTERS and len(lines) > 2):
             break

@@ -253,10 +253,17 @@ class Encoder:
                 raise ValueError(
                     f"Columns that the model needs are missing: {', '.join(map(repr, missing))}."
                 )
-            return pd.DataFrame(X).reindex(columns=self.names)
+            X = pd.DataFrame(X).reindex(columns=self.names)
         if X.shape[1] != self.n_columns:
             raise ValueError(f"X has {X.shape[1]} features, but the model expects {self.n_columns}.")
-        return X
+        return tables.without_text(X, self._idle)
+
+    @cached_property
+    def _idle(self) -> list[int]:
+        """Columns that were empty or all 0 in training. They have no effect, and may prove to hold words."""
+        is_idle = (self.scaler.scale == 0) & (self.scaler.low == 0)
+        is_idle[self.scaler.flagged] = False
+        return [self.numbers[index].position for index in np.flatnonzero(is_idle)]
 
 
 def _only_marks(

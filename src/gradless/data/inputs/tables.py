@@ -43,6 +43,16 @@ def is_plain(X: Table) -> bool:
     return all(map(is_numeric, [X.dtype] if isinstance(X, np.ndarray) else X.dtypes.tolist()))
 
 
+def without_text(X: Table, positions: list[int]) -> Table:
+    """With gaps in these columns, unless the whole table is plain numbers."""
+    if not positions or is_plain(X):
+        return X
+    table = pd.DataFrame(X).copy(deep=False)
+    for position in positions:
+        table.isetitem(position, np.nan)
+    return table
+
+
 def recorded_styles(X: Table, names: tuple[str, ...] | None) -> dict[int, str]:
     """`read_table` records how the file wrote each column, and the model remembers it."""
     styles = getattr(X, "attrs", {}).get("styles", {})

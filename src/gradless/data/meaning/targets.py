@@ -56,7 +56,8 @@ def keep_labelled(
         return reader
     if not labelled.any():
         raise ValueError(f"No row has a value for {listing(targets)}.")
-    which = "no target or only a total" if task == "regression" else "no target"
+    has_total = task == "regression" and any(not reader.cells[name].gaps[~labelled].all() for name in targets)
+    which = "no target or only a total" if has_total and not labelled[-1] else "no target"
     table.notes.append(
         f"Left out {count((~labelled).sum(), 'row')} with {which} (row {listing(table.rows[~labelled], 5)})."
     )
