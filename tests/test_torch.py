@@ -128,9 +128,9 @@ def test_minimize_takes_tensors_as_the_start_and_the_value(vectorized):
     assert result.x == pytest.approx([1, 2], abs=1e-3)
 
 
-def trained():
+def trained(width=24):
     torch.manual_seed(0)
-    module = torch.nn.Sequential(torch.nn.Linear(3, 24), torch.nn.Tanh(), torch.nn.Linear(24, 1))
+    module = torch.nn.Sequential(torch.nn.Linear(3, width), torch.nn.Tanh(), torch.nn.Linear(width, 1))
     adam = torch.optim.Adam(module.parameters(), 0.02)
     for _ in range(60):
         adam.zero_grad()
@@ -139,12 +139,15 @@ def trained():
     return module
 
 
-@pytest.mark.parametrize("loss", [squared, on_a_minibatch])
-def test_a_trained_module_is_improved(loss):
-    module = trained()
+@pytest.mark.parametrize(
+    ("loss", "width", "share"),
+    [(squared, 24, 0.95), (on_a_minibatch, 24, 0.95), (squared, 128, 0.95), (on_a_minibatch, 128, 1)],
+)
+def test_a_trained_module_is_improved(loss, width, share):
+    module = trained(width)
     before = squared(module)
     assert minimize_module(module, loss, max_evals=3000, seed=0).nfev == 3000
-    assert squared(module) < 0.95 * before
+    assert squared(module) < share * before
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,8 @@ except ImportError:
 MAX_EVALS = 10_000
 _STRATEGY = EvolutionStrategy(sigma=0.7, ranks=False, momentum=0.0, schedule="linear")
 _STEP = 0.4  # the learning rate, as a share of sigma
+_MANY_WEIGHTS = 500  # among which curvature is much the same in any direction, and needs no pair to cancel it
+_MOST_RESERVED = 200  # evaluations: among so many variables, no single trial rivals the strategy's mean
 _PROBE_PAIRS, _MOST_PROBES, _SHRINKING = 8, 8, 3
 _PROBES_SHARE = 0.25  # the most of the budget
 
@@ -128,6 +130,8 @@ def _suited(settings: Settings, options: Mapping[str, Any]) -> Method:
     """The default strategy, with what the user's options left open fitted to them and to the module."""
     strategy = cast(EvolutionStrategy, settings.method)
     fitted: dict[str, Any] = {"learning_rate": _STEP * strategy.sigma}
+    if len(settings.variables.start) >= _MANY_WEIGHTS:
+        fitted["directions"] = "one-sided"
     return dataclasses.replace(strategy, **{name: fitted[name] for name in fitted if name not in options})
 
 
@@ -138,7 +142,8 @@ def _procedure(settings: Settings, objective: _Objective, is_probed: bool) -> Pr
             variables=_scaled(settings.variables, _probed_scale(settings, objective))
         )
     earlier = Earlier(evaluations=len(objective.trials), seconds=now() - began)
-    return Procedure(settings, objective.trials, objective, earlier, defends_start=True)
+    settings = settings._replace(most_reserved=_MOST_RESERVED, defends_start=True)
+    return Procedure(settings, objective.trials, objective, earlier)
 
 
 def _scaled(variables: Variables, scale: Vector) -> Variables:

@@ -30,7 +30,7 @@ PAPERS = {
     "salimans": replace(EvolutionStrategy.salimans(), sigma=0.5),  # wide enough to leave a hole
     "mania": replace(EvolutionStrategy.mania(), sigma=0.5),
 }
-FORMS = {name: EvolutionStrategy(directions=name) for name in ("axes", "one-sided-axes")}
+FORMS = {name: EvolutionStrategy(directions=name) for name in ("one-sided", "axes", "one-sided-axes")}
 FORMS["surrogate"] = CMAES(surrogate=True, diagonal=False)
 LEARNERS = {name: method for name, method in DEFAULTS.items() if name != "random"}
 

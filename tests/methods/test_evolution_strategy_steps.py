@@ -38,6 +38,18 @@ def test_openais_strategy_takes_adams_step_on_centred_ranks_with_weight_decay(fu
         mean = search.recommendation
 
 
+def test_one_sided_directions_each_count_by_their_own_value():
+    plain = {"ranks": False, "adam": False, "momentum": 0.0, "schedule": "constant"}
+    method = EvolutionStrategy(directions="one-sided", sigma=0.1, learning_rate=0.02, **plain)
+    search = by_hand(method, Space.around(START, scale=np.ones(3)))
+    points = search.ask().copy()
+    directions, values = (points - START) / 0.1, rugged(points)
+    assert not np.allclose(directions[:8], -directions[8:])
+    search.tell(values)
+    step = 0.02 * (values - values.mean()) / values.std() @ directions / 8
+    assert search.recommendation == pytest.approx(START - step, abs=1e-12)
+
+
 def test_augmented_random_search_steps_along_the_best_directions_over_their_deviation():
     scale = np.array([1.0, 10.0, 0.1])
     search, mean = by_hand(EvolutionStrategy.mania(), Space.around(START, scale=scale)), START

@@ -25,6 +25,9 @@ class Settings(NamedTuple):
     noisy: bool | None = False  # None until repeats have shown it
     passes_seed: bool = False
     workers: int = 1
+    # Under noise:
+    most_reserved: int = 2000  # evaluations, to choose and judge the answer
+    defends_start: bool = False  # whether an answer that is clearly worse than the start gives way to it
 
     @classmethod
     def checked(

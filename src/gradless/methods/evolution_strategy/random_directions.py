@@ -1,4 +1,7 @@
-"""A generation of opposite pairs along normal directions: all the + points, and then all the - points."""
+"""A generation of opposite pairs along normal directions: all the + points, and then all the - points.
+
+One-sided, each - point has a direction of its own.
+"""
 
 import math
 from typing import NamedTuple
@@ -17,34 +20,39 @@ from gradless.search.space import FAR, Vector
 class State(NamedTuple):
     scalars: Scalars
     descent: Descent
-    directions: Matrix
+    directions: Matrix  # one for each pair or, one-sided, for each point
     shaped: Vector  # the values as centred ranks, or standardised
     better: Vector  # of each pair's two values
     order: Indices  # of the directions, from the best
 
 
-def start(descent: Descent, pairs: int, kept: int, ranks: bool) -> State:
-    directions = np.zeros((pairs, len(descent.scale)))
-    numbers = scalars(kept=kept, ranks=ranks)
+def start(descent: Descent, pairs: int, kept: int, ranks: bool, one_sided: bool) -> State:
+    directions = np.zeros((2 * pairs if one_sided else pairs, len(descent.scale)))
+    numbers = scalars(kept=kept, ranks=ranks, one_sided=one_sided)
     return State(numbers, descent, directions, np.zeros(2 * pairs), np.zeros(pairs), np.arange(pairs))
 
 
 @inline
 def ask(state: State, run: Run) -> int:
-    mean, deviations, pairs = state.descent.mean[0], state.descent.deviations, len(state.directions)
+    mean, deviations, pairs = state.descent.mean[0], state.descent.deviations, len(state.order)
     new_sample(run)
     fill_normal(run.status, state.directions.reshape(-1))
     for k in range(pairs):
         direction, plus, minus = state.directions[k], run.points[k], run.points[pairs + k]
-        for i in range(len(mean)):
-            change = deviations[i] * direction[i]
-            plus[i], minus[i] = mean[i] + change, mean[i] - change
+        if state.scalars.one_sided:
+            other = state.directions[pairs + k]
+            for i in range(len(mean)):
+                plus[i], minus[i] = mean[i] + deviations[i] * direction[i], mean[i] - deviations[i] * other[i]
+        else:
+            for i in range(len(mean)):
+                change = deviations[i] * direction[i]
+                plus[i], minus[i] = mean[i] + change, mean[i] - change
     return 2 * pairs
 
 
 @inline
 def tell(state: State, run: Run) -> bool:
-    gradient, pairs, kept = state.descent.gradient, len(state.directions), state.scalars.kept
+    gradient, pairs, kept = state.descent.gradient, len(state.order), state.scalars.kept
     for k in range(pairs):
         state.better[k] = min(run.values[k], run.values[pairs + k])
     rank(state.better, state.order)
@@ -54,9 +62,11 @@ def tell(state: State, run: Run) -> bool:
         _standardize(run.values, state.order[:kept], state.shaped)
     gradient[:] = 0.0
     for k in state.order[:kept]:
-        weight, direction = (state.shaped[k] - state.shaped[pairs + k]) / kept, state.directions[k]
-        for i in range(len(gradient)):
-            gradient[i] += weight * direction[i]
+        if state.scalars.one_sided:
+            _add(gradient, state.shaped[k] / kept, state.directions[k])
+            _add(gradient, -state.shaped[pairs + k] / kept, state.directions[pairs + k])
+        else:
+            _add(gradient, (state.shaped[k] - state.shaped[pairs + k]) / kept, state.directions[k])
     within = between = 0.0
     for k in range(pairs):
         within += (state.shaped[k] - state.shaped[pairs + k]) ** 2
@@ -65,6 +75,12 @@ def tell(state: State, run: Run) -> bool:
     adapt_sigma(state.descent.scalars, 1.0 if is_flat else within / (within + between))
     descend(state.descent, run, is_flat)
     return False
+
+
+@inline
+def _add(gradient: Vector, weight: float, direction: Vector) -> None:
+    for i in range(len(gradient)):
+        gradient[i] += weight * direction[i]
 
 
 @routine

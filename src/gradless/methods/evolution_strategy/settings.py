@@ -39,8 +39,8 @@ class EvolutionStrategy(Method):
     ask = random_directions.ask
     tell = random_directions.tell
 
-    directions: Literal["normal", "axes", "one-sided-axes"] = option(
-        "normal", "Random directions, or every axis, with two moves each or one."
+    directions: Literal["normal", "one-sided", "axes", "one-sided-axes"] = option(
+        "normal", "Random directions or every axis, with two points each or one."
     )
     pairs: int = option(8, "Random directions in a generation.", least=1, most=LARGEST_POPULATION // 2)
     best_pairs: int | None = option(None, "How many of the best pairs count. None means all.", least=1)
@@ -79,7 +79,7 @@ class EvolutionStrategy(Method):
         return cls(pairs=8, best_pairs=4, sigma=0.03, learning_rate=0.02, **plain)
 
     def for_space(self, space: Space, limits: Limits) -> Method:
-        return self if self.directions == "normal" else _OnAxes(**dataclasses.asdict(self))
+        return self if self.directions in ("normal", "one-sided") else _OnAxes(**dataclasses.asdict(self))
 
     def batch_size(self, space: Space) -> int:
         return 2 * self.pairs
@@ -87,7 +87,8 @@ class EvolutionStrategy(Method):
     def start(self, space: Space, limits: Limits, rng: np.random.Generator) -> Any:
         require_points(3 * self.pairs, space, self.name, "Use fewer pairs.")
         kept = min(self.best_pairs or self.pairs, self.pairs)
-        return random_directions.start(self._descent(space, kept), self.pairs, kept, self.ranks)
+        one_sided = self.directions == "one-sided"
+        return random_directions.start(self._descent(space, kept), self.pairs, kept, self.ranks, one_sided)
 
     def recommendation(self, state: Any, run: Run) -> Vector:
         mean: Vector = state.descent.mean[0]

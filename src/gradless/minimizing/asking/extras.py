@@ -9,14 +9,14 @@ import numpy as np
 
 from gradless.methods import CMAES
 from gradless.minimizing.settings import Settings
-from gradless.search import Limits, begin_search
+from gradless.search import AnySearch, Limits, begin_search
 from gradless.search.objective import Points
 from gradless.search.space import Vector
 
 
 @dataclass
 class _Run:
-    search: Any
+    search: AnySearch
     points: Points
     drawn: int = 0
     responses: dict[int, Any] = field(default_factory=dict)

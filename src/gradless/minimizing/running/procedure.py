@@ -45,10 +45,7 @@ _NONE_EARLIER = Earlier()
 
 
 class Procedure:
-    """With an objective, call `finish`. Without one, `ask` and `tell` in turn. Points are the method's.
-
-    If it `defends_start`, an answer under noise that is clearly worse than the start gives way to it.
-    """
+    """With an objective, call `finish`. Without one, `ask` and `tell` in turn. Points are the method's."""
 
     def __init__(
         self,
@@ -56,7 +53,6 @@ class Procedure:
         trials: Trials,
         objective: Objective | None = None,
         earlier: Earlier = _NONE_EARLIER,
-        defends_start: bool = False,
     ) -> None:
         self.settings, self.trials, self.earlier = settings, trials, earlier
         self.first_limits = settings.limits
@@ -66,7 +62,7 @@ class Procedure:
         self.is_noisy = bool(settings.noisy)
         self.estimate: noise.Estimate | None = None
         self.halted: Stop | None = None  # a reason to stop that came from outside the search
-        self._objective, self._defends_start = objective, defends_start
+        self._objective = objective
         self._space = settings.variables.space()._replace(workers=settings.workers)
         self._seeds = np.random.SeedSequence(settings.seed)
         self._next_sample = _FIRST_FRESH_SAMPLE + settings.seed % 2**28
@@ -147,7 +143,7 @@ class Procedure:
 
     @property
     def left(self) -> Remainder:
-        return Remainder(self.settings.limits, self.record, self.is_noisy)
+        return Remainder(self.settings.limits, self.record, self.is_noisy, self.settings.most_reserved)
 
     @property
     def stop(self) -> Stop:
@@ -277,7 +273,7 @@ class Procedure:
         if self.halted != Stop.TARGET:  # that point has been judged already
             finalists = noise.finalists([point, *others], self.trials, self.settings, count // 2)
             point = yield from noise.race(self._evaluate, standing_of, finalists, count // 2)
-            if self._defends_start and (rest := end - self.record.evaluations) > 2:
+            if self.settings.defends_start and (rest := end - self.record.evaluations) > 2:
                 pair = np.array([point, self._space.start])
                 point = yield from noise.race(self._evaluate, standing_of, pair, rest // 2)
         if (rest := end - self.record.evaluations) > 0:

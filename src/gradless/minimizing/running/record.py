@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gradless.minimizing.settings import Settings
+from gradless.search import AnySearch
 from gradless.search.constraints import TOLERANCE
 from gradless.search.history import HISTORY, gains_only
 from gradless.search.space import Vector
@@ -28,7 +29,7 @@ class Record:
         # To place its history: from each of these of its own evaluations on, so many had been made elsewhere.
         self._offsets = [(0, 0)]
 
-    def begin(self, search: Any) -> None:
+    def begin(self, search: AnySearch) -> None:
         if self.search is not None:
             self._best = self.best()
             self._gains.append(self._search_history())

@@ -1,12 +1,12 @@
 """What is left of the budgets. Under noise, a share of each is kept to choose and judge the answer."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gradless.minimizing.running.record import Record
-from gradless.search import Limits
+from gradless.search import AnySearch, Limits
 from gradless.search.limits import UNLIMITED
 
-_RESERVE, _MOST_RESERVED = 0.1, 2000  # the share, and its cap in evaluations
+_RESERVE = 0.1
 _INSTANT = 1e-9  # seconds, for a search that has none left: limits must be positive
 
 
@@ -14,6 +14,7 @@ class Remainder(NamedTuple):
     limits: Limits
     record: Record
     is_noisy: bool
+    most_reserved: int
 
     @property
     def evaluations(self) -> int:
@@ -37,7 +38,7 @@ class Remainder(NamedTuple):
             count = min(count, max(in_time, 1))
         return min(count, (limits.max_evals or UNLIMITED) - record.evaluations)
 
-    def as_limits(self, search: Any = None) -> Limits:
+    def as_limits(self, search: AnySearch | None = None) -> Limits:
         """The limits of a new search, or of one that is under way. Each leaves it something."""
         evaluations, iterations, seconds = 0, 0, 0.0
         if search is not None:
@@ -53,4 +54,4 @@ class Remainder(NamedTuple):
     def _reserved(self, total: int) -> int:
         if not self.is_noisy:
             return 0
-        return min(max(round(_RESERVE * total), min(3, total // 2)), _MOST_RESERVED)
+        return min(max(round(_RESERVE * total), min(3, total // 2)), self.most_reserved)
