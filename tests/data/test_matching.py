@@ -47,3 +47,22 @@ def test_a_file_with_no_known_label_is_not_scored(trained):
     path.write_text(HEADER + "".join(ROWS).replace("\n", ".\n"))
     with pytest.raises(ValueError, match=r"'high\.' is not one of the model's classes, and nor is any other"):
         read_examples(encoder, source, "classification", np.array(["high", "low"]), path)
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        (
+            np.array(["2024-01-01", "2024-02-01"], "M8[ms]"),
+            ["2024-01-01 00:00:00.000", "2024-02-01 00:00:00.000"],
+        ),
+        (np.array([1e-7, 0.5]), ["1e-7", "0.5"]),
+        (np.array([1e-7, 0.5]), ["1e-07", "0.5"]),
+    ],
+)
+def test_a_saved_model_may_spell_typed_categories_as_arrow_does(values, words, tmp_path):
+    """As those of format 1 do, if they were trained on Parquet."""
+    encoder = Encoder.fit(pd.DataFrame({"when": words * 9}), categorical="when")
+    pd.DataFrame({"when": values, "y": values}).to_parquet(tmp_path / "t.parquet")
+    problem = read_examples(encoder, {}, "classification", np.array(words), tmp_path / "t.parquet")
+    assert problem.X["when"].tolist() == problem.y.tolist() == words

@@ -77,8 +77,8 @@ def read_inputs(reader: Reader, encoder: Encoder) -> pd.DataFrame:
     """Return the frame that the encoder expects. Columns that it ignores are filled with gaps."""
     names = encoder.titles
     columns = dict.fromkeys(names, pd.Series(np.broadcast_to(np.nan, len(reader.table.rows)), copy=False))
-    for position, *_ in encoder.categories:
-        columns[names[position]] = reader.cells[names[position]].words()
+    for position, levels, _ in encoder.categories:
+        columns[names[position]] = reader.cells[names[position]].words(levels)
     for name, (_, low, high) in reader.trained.items():
         columns[name] = reader.values(name)
         values, reach = columns[name].to_numpy(), _FAR * (high - low)
@@ -132,7 +132,7 @@ def read_examples(
     elif classes is None:
         y = read_targets(reader, targets, task)
     else:
-        labels = reader.cells[targets[0]].labels
+        labels = reader.cells[targets[0]].words(list(map(spell, known.values())))
         spellings = np.array([known.get(loosely(word), word) for word in labels.cat.categories], object)
         y = pd.Series(spellings[labels.cat.codes], name=targets[0], dtype=object).infer_objects()
         if (strange := ~y.isin(known.values())).any():

@@ -233,8 +233,9 @@ class Encoder:
         return self._codes(self._align(X))
 
     def _codes(self, X: Table) -> list[np.ndarray]:
+        column = tables.column_getter(X, len(self.categories))
         return [
-            codes_of(tables.name_at(self.names, position), tables.column_at(X, position), levels)
+            codes_of(tables.name_at(self.names, position), column(position), levels)
             for position, levels, _ in self.categories
         ]
 

@@ -1,7 +1,8 @@
 """Taking columns out of an array or a data frame."""
 
+import functools
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -36,6 +37,13 @@ def name_at(names: tuple[str, ...] | None, position: int) -> str | int:
 
 def column_at(X: Table, position: int) -> pd.Series:
     return pd.Series(X[:, position]) if isinstance(X, np.ndarray) else X.iloc[:, position]
+
+
+def column_getter(X: Table, n_wanted: int) -> Callable[[int], pd.Series]:
+    """`column_at` for several columns. Listing all of a frame's is far quicker than asking for each."""
+    if isinstance(X, pd.DataFrame) and 3 * n_wanted > X.shape[1]:
+        return [column for _, column in X.items()].__getitem__
+    return functools.partial(column_at, X)
 
 
 def is_plain(X: Table) -> bool:
@@ -94,10 +102,8 @@ def select(X: Table, names: tuple[str, ...] | None, numbers: Iterable[Number]) -
                 return X.T
         elif X.size < 1_000_000 and is_plain(X):
             return X.to_numpy(np.float64).T
-    if isinstance(X, pd.DataFrame) and 2 * len(numbers) > X.shape[1]:
-        every = [column for _, column in X.items()]  # far quicker than asking for each by position
-        return [values_of(name_at(names, position), every[position], style) for position, style in numbers]
-    return [values_of(name_at(names, position), column_at(X, position), style) for position, style in numbers]
+    column = column_getter(X, len(numbers))
+    return [values_of(name_at(names, position), column(position), style) for position, style in numbers]
 
 
 def infinity_error(error: InfiniteValue, names: tuple[str, ...] | None, numbers: Any) -> ValueError:

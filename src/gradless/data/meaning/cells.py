@@ -99,20 +99,24 @@ class Cells:
         position = int(position)
         return f"Row {self.rows[position]}, column {self.name!r}: {self.text[position].as_py()[:60]!r}"
 
-    def words(self) -> pd.Series:
-        """As `labels`, but short codes such as the genotypes Aa and aa may differ by case alone."""
-        return self._categories(lambda word: loosely(word) if len(word) > 2 or word.lower() == "no" else word)
+    def words(self, known: Collection[str] = ()) -> pd.Series:
+        """As `labels`, but short codes such as the genotypes Aa and aa may differ by case alone.
+
+        `known` holds a saved model's words, which may spell a float or a date as Arrow does.
+        """
+        return self._categories(_key_of_word, known)
 
     @cached_property
     def labels(self) -> pd.Series:
         """Categories, each in its commonest spelling. Only blanks, ? and `missing` words are gaps."""
         return self._categories(loosely)
 
-    def _categories(self, key_of: Callable[[str], str]) -> pd.Series:
+    def _categories(self, key_of: Callable[[str], str], known: Collection[str] = ()) -> pd.Series:
         words, codes = self._distinct.to_pylist(), self._coded.indices.to_numpy()
         if pa.types.is_floating(self.raw.type) or pa.types.is_temporal(self.raw.type):
             firsts = np.unique(codes, return_index=True)[1]
-            words = typed.spell_all(self.raw.take(firsts).to_pandas())  # not as Arrow writes them
+            ours, kept = typed.spell_all(self.raw.take(firsts).to_pandas()), set(known)
+            words = [arrows if arrows in kept else word for arrows, word in zip(words, ours, strict=True)]
         keys = list(map(key_of, words))
         spelling: dict[str, str] = {}
         for code in np.argsort(-np.bincount(codes, minlength=len(words)), kind="stable").tolist():
@@ -322,6 +326,10 @@ class Cells:
         first, last = (parts.drop_null().field(name).unique().to_pylist() for name in ("first", "last"))
         runs_like_days = len(last) >= 12 and "00" not in last and "28" <= max(last) <= "31"
         return runs_like_days and len(first) < len(last) / 2
+
+
+def _key_of_word(word: str) -> str:
+    return loosely(word) if len(word) > 2 or word.lower() == "no" else word
 
 
 def _trim(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
