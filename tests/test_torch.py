@@ -154,6 +154,7 @@ def test_a_trained_module_is_improved(loss, width, share):
     "settings",
     [
         {"max_evals": 20},
+        {"max_evals": 60},
         {"max_evals": 100},
         {"max_evals": 500, "options": {"sigma": 3, "learning_rate": 3}},
         {"max_evals": 300, "method": "pso"},

@@ -283,3 +283,12 @@ def test_a_budget_that_is_lowered_within_a_batch_holds(more, constraints, tmp_pa
     optimizer.save(tmp_path / "search")
     result = run(Optimizer.load(tmp_path / "search", max_evals=10 + more, constraints=constraints)).result()
     assert (result.nfev, result.fun) == (10 + more, ripple(result.x))
+
+
+def test_many_points_can_be_asked_for_after_a_start_that_failed():
+    limit = {"type": "ineq", "fun": lambda x: x[0]}
+    optimizer = Optimizer(bounds=[(-4, 4)], integrality=1, constraints=limit, noisy=False, seed=0)
+    optimizer.tell([np.nan] * len(optimizer.ask()))
+    while not optimizer.done:
+        optimizer.tell([(x[0] - 2) ** 2 for x in optimizer.ask(4)])
+    assert optimizer.result().x.tolist() == [2]

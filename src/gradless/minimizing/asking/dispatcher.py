@@ -169,7 +169,10 @@ class Dispatcher:
             if self._cache is None or numbers not in self._cache:
                 return Extra(numbers, answer)
             # One that is still awaited has no response yet, so the best stands in for it.
-            answer(self._cache.get(numbers, self.procedure.record.best().response))
+            best = self.procedure.record.best().response
+            if constraints := self.procedure.settings.search_constraints:
+                best = np.broadcast_to(best, 1 + constraints.size)  # while all have failed, it is one number
+            answer(self._cache.get(numbers, best))
         return None
 
     def _answer_in_turn(self, rows: list[int], responses: NDArray[np.float64]) -> None:
