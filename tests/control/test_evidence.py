@@ -32,6 +32,14 @@ def test_episodes_are_cut_short_only_where_their_starts_tell_how_they_end():
     assert after_whole_episodes(lambda speed, _, time: 0 * speed * time).cut == 400
 
 
+def test_the_evidence_is_spearmans_correlation_even_with_ties():
+    starts, ends = rng.integers(4, size=(2, 30, 1))
+    episodes = played(1.0 * starts + 400 * ends * (np.arange(400) == 399))
+    product, square, true_square = Horizon.of(400).updated(episodes, episodes.returns).evidence.T
+    expected = stats.spearmanr(starts, starts + ends).statistic
+    assert product / np.sqrt(square * true_square) == pytest.approx([expected] * 4)
+
+
 def test_whole_episodes_return_to_check_the_cut_and_after_ties():
     horizon = after_whole_episodes(lambda speed, _, time: speed + 0 * time)
     assert (horizon.choose(2 * horizon.whole_steps), horizon.choose(9 * horizon.whole_steps)) == (

@@ -34,9 +34,11 @@ class WithinBudget:
             if (began := self.seconds) >= self._budget.seconds and (done or steps_so_far):
                 break
             count = max(int(min(left / batch.horizon, self._time_for(), len(batch.seeds))), 1)
-            piece = batch.take(slice(done, done + count))._replace(horizon=int(min(batch.horizon, left)))
+            piece = batch if count == len(batch.seeds) and not done else batch.take(slice(done, done + count))
+            if left < batch.horizon:
+                piece = piece._replace(horizon=int(left))
             episodes = self._player.play(piece)
-            done, steps = done + count, steps + int(episodes.lengths.sum())
+            done, steps = done + count, steps + episodes.steps
             self._seconds_each = (self.seconds - began) / len(piece.seeds)
             if piece.horizon == batch.horizon:
                 pieces.append(episodes)

@@ -1,12 +1,13 @@
 """What is asked of an environment, and what comes of it."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from gradless.compiling import kernel
 
 Array = NDArray[np.float64]
 
@@ -55,9 +56,12 @@ class Episodes(NamedTuple):
     def returns(self) -> Array:
         return self.rewards.sum(axis=1)
 
+    @property
+    def steps(self) -> int:
+        return sum(self.lengths.tolist())
+
     def check(self, batch: Batch) -> None:
-        # Of NumPy's sums, einsum is the quickest.
-        if math.isfinite(np.einsum("ij->", self.rewards)) and math.isfinite(np.einsum("ijk->", self.moments)):
+        if _is_moderate(self.rewards.ravel()) and _is_moderate(self.moments.ravel()):
             return
         if not (is_finite := np.isfinite(self.returns)).all():
             row = np.argmin(is_finite)
@@ -72,6 +76,15 @@ class Episodes(NamedTuple):
                 f"The environment gave an observation whose number {item} is not finite, in the episode with "
                 f"seed {batch.seeds[row]}."
             )
+
+
+@kernel
+def _is_moderate(numbers: Array) -> bool:
+    """Whether they are all finite, and too small for a sum of them to overflow."""
+    count = 0
+    for i in range(len(numbers)):
+        count += abs(numbers[i]) < 1e300
+    return count == len(numbers)
 
 
 class Player(ABC):

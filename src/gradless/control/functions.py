@@ -17,7 +17,7 @@ from gradless.control.converting import policy_of
 from gradless.control.scoring import score
 from gradless.control.spreading import playing
 from gradless.control.tasks import opened
-from gradless.control.training import Progress, Training
+from gradless.control.training import Training, TrainingProgress
 from gradless.fingerprints import in_use
 from gradless.minimizing.settings import drawn_seed
 from gradless.model import Controller, Score
@@ -43,7 +43,7 @@ def train_controller(
     n_jobs: Any = None,
     timeout: float | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
-    callback: Callable[[Progress], Any] | None = None,
+    callback: Callable[[TrainingProgress], Any] | None = None,
     progress: bool = False,
 ) -> Controller:
     """Search for a network that earns a high return in an environment.
@@ -154,8 +154,8 @@ def _budget(max_steps: int | None, max_time: float | None, episodes: int) -> Tra
     )
 
 
-def _observer(file: Checkpoint | None, show: Show | None, callback: Any) -> Callable[[Progress], bool]:
-    def observe(progress: Progress) -> bool:
+def _observer(file: Checkpoint | None, show: Show | None, callback: Any) -> Callable[[TrainingProgress], bool]:
+    def observe(progress: TrainingProgress) -> bool:
         if file:
             file.keep()
         if show:

@@ -1,11 +1,12 @@
 """How long to play episodes for. They are cut short only while short ones rank policies as whole ones do."""
 
 import functools
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gradless.compiling import kernel
 from gradless.control.episodes import Array, Episodes
 
 CUTS = 1 / 8, 1 / 5, 1 / 3, 1 / 2  # of the limit
@@ -36,7 +37,7 @@ class Horizon(NamedTuple):
 
     def made_a_tie(self, episodes: Episodes, returns: Array) -> bool:
         """Whether cut episodes all score alike. The same policies should then play whole ones."""
-        return episodes.rewards.shape[1] < self.limit and bool((returns == returns[0]).all())
+        return episodes.rewards.shape[1] < self.limit and len(set(returns.tolist())) == 1
 
     def uncut(self) -> Self:
         return self._replace(cut=self.limit)
@@ -45,22 +46,25 @@ class Horizon(NamedTuple):
         if episodes.rewards.shape[1] < self.limit:
             return self
         cuts = [int(share * self.limit) for share in CUTS]
-        evidence, truth = self.evidence / 2, _ranks(returns)
+        estimates = np.zeros((len(cuts) + 1, len(returns)))  # by each cut, and last the true returns
+        estimates[-1], is_judged = returns, np.zeros(len(cuts), bool)
         for row, cut in enumerate(cuts):
             if cut >= SHORTEST and np.count_nonzero(is_longer := episodes.lengths > cut) > 1:
-                ranks = _ranks(self._estimates(episodes, cut, is_longer))
-                evidence[row] += ranks @ truth, ranks @ ranks, truth @ truth
+                estimates[row], is_judged[row] = self._estimates(episodes, cut, is_longer), True
+        evidence = self.evidence / 2
+        _add_evidence(evidence, estimates, estimates.argsort(), is_judged)
+        is_tie = len(set(returns.tolist())) == 1
         chosen = self.limit
         for cut, (product, square, true_square) in zip(cuts[::-1], evidence[::-1].tolist(), strict=True):
-            if product <= AGREEMENT * (square * true_square) ** 0.5 or not truth.any():
+            if product <= AGREEMENT * (square * true_square) ** 0.5 or is_tie:
                 break
             chosen = cut
-        return type(self)(self.limit, chosen, self.whole_steps + int(episodes.lengths.sum()), evidence)
+        return type(self)(self.limit, chosen, self.whole_steps + episodes.steps, evidence)
 
     def _estimates(self, episodes: Episodes, cut: int, is_cut: NDArray[np.bool_]) -> Array:
         """The rewards go on at their recent rate, so that a good start which leads nowhere gains little."""
-        so_far, rate = np.einsum("ij,kj->ki", episodes.rewards[:, :cut], _windows(cut))
-        return so_far + is_cut * (self.limit - cut) * rate
+        sums = np.einsum("ij,kj->ki", episodes.rewards[:, :cut], _windows(cut))
+        return sums[0] + np.where(is_cut, float(self.limit - cut), 0.0) * sums[1]
 
 
 @functools.cache
@@ -70,7 +74,21 @@ def _windows(length: int) -> Array:
     return np.array([np.ones(length), window / window.sum()])
 
 
-def _ranks(values: Array) -> Array:
-    """Centred, from -1 to 1. Ties share theirs."""
-    ordered = np.sort(values)
-    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / len(values) - 1
+@kernel
+def _add_evidence(evidence: Array, values: Array, order: Any, is_judged: NDArray[np.bool_]) -> None:
+    """Replace each row of `values` by its ranks, centred from -1 to 1. Ties share theirs."""
+    count = values.shape[1]
+    for row in range(len(values)):
+        first = 0
+        for end in range(1, count + 1):
+            if end == count or values[row, order[row, end]] != values[row, order[row, first]]:
+                for place in range(first, end):
+                    values[row, order[row, place]] = (first + end) / count - 1
+                first = end
+    for row in range(len(evidence)):
+        if is_judged[row]:
+            for i in range(count):
+                rank, truth = values[row, i], values[-1, i]
+                evidence[row, 0] += rank * truth
+                evidence[row, 1] += rank * rank
+                evidence[row, 2] += truth * truth

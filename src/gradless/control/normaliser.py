@@ -23,7 +23,7 @@ class Normaliser(NamedTuple):
 
     def updated(self, episodes: Episodes, offset: Array) -> Self:
         """With episodes whose moments were taken about `offset`."""
-        count = int(episodes.lengths.sum())
+        count = episodes.steps
         weight = self.weight * self.batches / (self.batches + 1) + count
         mean, variance = self.mean.copy(), self.variance.copy()
         _blend(mean, variance, episodes.moments, offset, count, count / weight)
@@ -34,7 +34,7 @@ class Normaliser(NamedTuple):
 
         The marks of choices stay 0 or 1, or a rare one would outweigh all the rest.
         """
-        offset, scale = np.zeros(len(is_mark)), np.ones(len(is_mark))
+        offset, scale = np.empty(len(is_mark)), np.empty(len(is_mark))
         _standardise(self.mean, self.variance, is_mark, offset, scale)
         return offset, scale
 
@@ -59,6 +59,7 @@ def _standardise(
     mean: Array, variance: Array, is_mark: NDArray[np.bool_], offset: Array, scale: Array
 ) -> None:
     for i in range(len(mean)):
+        offset[i], scale[i] = 0.0, 1.0
         if not is_mark[i]:
             deviation = math.sqrt(variance[i])
             is_constant = deviation < _CONSTANT or deviation < _CONSTANT * abs(mean[i])

@@ -63,17 +63,21 @@ class InSimulator(Player):
         self._players: dict[int, Callable[[Batch, Array, Episodes], None]] = {}  # by the state's length
 
     def play(self, batch: Batch) -> Episodes:
-        episodes, seeds = Episodes.empty(batch), batch.seeds.tolist()
+        episodes = Episodes.empty(batch)
         try:
-            distinct = {seed: row for row, seed in enumerate(dict.fromkeys(seeds))}
-            states = np.array([self._first_state(seed) for seed in distinct])
-            states = states.take([distinct[seed] for seed in seeds], axis=0)
+            states = self._first_states(batch.seeds.tolist())
             if (n_state := states.shape[1]) not in self._players:
                 self._players[n_state] = on_lanes(self._simulator.step, self._policy, n_state)
             self._players[n_state](batch, states, episodes)
         except Exception as error:
             raise EpisodeError(f"The simulator failed. {type(error).__name__}: {error}") from error
         return episodes
+
+    def _first_states(self, seeds: list[int]) -> Array:
+        if seeds.count(seeds[0]) == len(seeds):  # as in most generations
+            return self._first_state(seeds[0])[None].repeat(len(seeds), axis=0)
+        states = {seed: self._first_state(seed) for seed in dict.fromkeys(seeds)}
+        return np.array([states[seed] for seed in seeds])
 
     def _first_state(self, seed: int) -> Array:
         state = np.array(self._simulator.reset(np.random.default_rng(seed)), np.float64)

@@ -16,9 +16,7 @@ def reward_for_nothing(episodes: Episodes) -> float:
     return max(float(np.median(episodes.rewards[0, : episodes.lengths[0]])), 0.0)
 
 
-def discount(episodes: Episodes, limit: int, for_nothing: float, spent: float) -> Array | float:
+def discount(episodes: Episodes, limit: int, for_nothing: float, spent: float) -> Array:
     """What to take from each return. It never exceeds what these episodes earned, or dying would pay."""
-    if not for_nothing:
-        return 0.0
-    rate = min(for_nothing, max(episodes.returns.sum() / episodes.lengths.sum(), 0.0))
+    rate = min(for_nothing, max(episodes.returns.sum() / episodes.steps, 0.0))
     return np.interp(spent, FADES, (SHARE, 0.0)) * rate * np.where(episodes.is_cut, limit, episodes.lengths)

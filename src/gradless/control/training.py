@@ -24,7 +24,7 @@ _WARM_UP_EPISODES, _WARM_UP_STEPS = 4, 100  # of random policies, which give the
 _LONGEST_HISTORY = 1000
 
 
-class Progress(NamedTuple):
+class TrainingProgress(NamedTuple):
     """What a callback gets. `mean_return` is that of the latest policies tried, which are perturbed."""
 
     fraction: float
@@ -96,15 +96,16 @@ class Training:
                     return
         self._begin(Origin(state.weights, state.steps, state.seconds, state.n_batches))
 
-    def run(self, player: Player, observe: Callable[[Progress], Any]) -> None:
+    def run(self, player: Player, observe: Callable[[TrainingProgress], Any]) -> None:
         """`observe` follows each batch, and stops the training by returning True."""
         self._player = WithinBudget(player, self.budget, self.state.seconds)
         if not self.state.steps:
             self._warm_up()
-        while self.spent < 1 and len(points := self._search.ask()):
-            self._evaluate(points)
-            mean = self.log[-1].mean_return if self.log else math.nan
-            if observe(Progress(self.spent, self.state.steps, self.state.seconds, mean)):
+        spent = self.spent
+        while spent < 1 and len(points := self._search.ask()):
+            self._evaluate(points, spent)
+            spent, mean = self.spent, self.log[-1].mean_return if self.log else math.nan
+            if observe(TrainingProgress(spent, self.state.steps, self.state.seconds, mean)):
                 self.stop_reason = Stop.CALLBACK.reason
                 return
         if self.state.steps >= self.budget.steps:
@@ -160,35 +161,49 @@ class Training:
         normaliser = state.normaliser.updated(episodes, batch.offset)
         self.state = state._replace(normaliser=normaliser, steps=steps)
 
-    def _evaluate(self, points: Array) -> None:
-        state, sample, repeats = self.state, self._search.sample, self._repeats
+    def _batch(self, points: Array, sample: int) -> Batch:
+        """Each point's episodes follow one another, and all points have the same seeds."""
+        state, repeats = self.state, self._repeats
+        offset, scale = state.offset, state.scale
         if sample != state.sample:  # values that are compared must come from one normaliser
             offset, scale = state.normaliser.offset_and_scale(self.policy.is_mark)
-            state = state._replace(offset=offset, scale=scale, sample=sample)
-        seeds = (sample * repeats + np.arange(repeats * len(points)) % repeats) % FIRST_FRESH_SEED
-        length = state.horizon.choose(state.steps)
-        batch = Batch(points.repeat(repeats, axis=0), seeds, state.offset, state.scale, length)
+        seeds = np.empty((len(points), repeats), np.int64)
+        for k in range(repeats):
+            seeds[:, k] = (sample * repeats + k) % FIRST_FRESH_SEED
+        weights = points.repeat(repeats, axis=0)
+        return Batch(weights, seeds.ravel(), offset, scale, state.horizon.choose(state.steps))
+
+    def _evaluate(self, points: Array, spent: float) -> None:
+        state, sample, repeats = self.state, self._search.sample, self._repeats
+        batch, horizon, for_nothing = self._batch(points, sample), state.horizon, state.for_nothing
         episodes, steps = self._player.play(batch, state.steps)
         steps, seconds = state.steps + steps, self._player.seconds
         if not (count := len(episodes.lengths) // repeats):
-            self.state = self.state._replace(steps=steps, seconds=seconds)
+            self.state = state._replace(steps=steps, seconds=seconds)
             return
-        gains = returns = state.horizon.returns(episodes)
-        if state.horizon.made_a_tie(episodes, returns):  # which would widen the search's steps for nothing
-            self.state = self.state._replace(steps=steps, seconds=seconds, horizon=state.horizon.uncut())
+        gains = returns = horizon.returns(episodes)
+        if horizon.made_a_tie(episodes, returns):  # which would widen the search's steps for nothing
+            self.state = state._replace(steps=steps, seconds=seconds, horizon=horizon.uncut())
             return
         if not self.log:
-            state = state._replace(for_nothing=survival.reward_for_nothing(episodes))
+            for_nothing = survival.reward_for_nothing(episodes)
         elif self.method.averages_noise:  # it compares only within a batch, so the measure may change
-            gains = returns - survival.discount(episodes, state.horizon.limit, state.for_nothing, self.spent)
-            state = state._replace(horizon=state.horizon.updated(episodes, returns))
-        values = -gains[: count * repeats].reshape(count, repeats).sum(axis=1) / repeats
-        self.log.append(Entry(values, steps, seconds, float(returns.sum()) / len(returns)))
+            if for_nothing:
+                gains = returns - survival.discount(episodes, horizon.limit, for_nothing, spent)
+            horizon = horizon.updated(episodes, returns)
+        if repeats > 1:
+            gains = gains[: count * repeats].reshape(count, repeats).mean(axis=1)
+        self.log.append(Entry(-gains, steps, seconds, float(returns.sum()) / len(returns)))
         self._tell(self.log[-1])
-        self.state = state._replace(
+        self.state = State(
             weights=self._search.recommendation,
-            normaliser=state.normaliser.updated(episodes, state.offset),
+            offset=batch.offset,
+            scale=batch.scale,
+            normaliser=state.normaliser.updated(episodes, batch.offset),
+            horizon=horizon,
             steps=steps,
             seconds=seconds,
+            sample=sample,
+            for_nothing=for_nothing,
             n_batches=len(self.log),
         )

@@ -280,7 +280,8 @@ class Search:
     @property
     def recommendation(self) -> Vector:
         """The answer for a noisy objective."""
-        return np.clip(self.method.recommendation(self.state, self.run), self.run.lower, self.run.upper)
+        point = self.method.recommendation(self.state, self.run)
+        return np.minimum(np.maximum(point, self.run.lower), self.run.upper)  # `np.clip` costs more
 
     @property
     def recommendations(self) -> list[Vector]:
