@@ -1,6 +1,10 @@
 """A Numba simulator's episodes are those of the same environment in Gymnasium."""
 
+import functools
 import math
+import platform
+import random
+import re
 from dataclasses import replace
 
 import numba
@@ -9,7 +13,8 @@ import pytest
 from environments import PENDULUM
 
 from gradless import Network, train_controller
-from gradless.control import EpisodeError, Simulator, evaluate_controller
+from gradless.compiling import decorators
+from gradless.control import EpisodeError, Simulator, evaluate_controller, on_lanes
 from gradless.control.trigonometry import with_our_trigonometry
 
 
@@ -70,6 +75,65 @@ def test_a_short_or_a_long_state_is_stepped_as_in_python(length):
             if has_ended:
                 break
     assert score.mean == pytest.approx(total / 70, rel=1e-5)
+
+
+def mean_return(step, **settings):
+    simulator = Simulator(lambda _: (1, 2), step, observed=2, actions=[(-1, 1)], max_episode_steps=1)
+    return train_controller(simulator, max_steps=10, seed=0, **settings).score.mean
+
+
+PRIZE = 1.0
+
+
+def test_a_step_sees_the_globals_of_each_training(monkeypatch):
+    def step(state, action):
+        return PRIZE, False
+
+    assert mean_return(step) == 1
+    monkeypatch.setitem(globals(), "PRIZE", 2.0)
+    assert mean_return(step) == 2
+
+
+def test_a_step_may_draw_from_pythons_generator_write_a_sine_in_place_and_declare_types():
+    @numba.njit(locals={"whole": numba.int32})
+    def step(state, action):
+        np.sin(state, state)
+        whole = 10 * state[0]
+        return whole + random.random() / 1000, False
+
+    assert 8 < mean_return(step) == mean_return(step) < 8.001
+
+
+def not_compiled(number):
+    return number
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (lambda state, _: (state[2], False), "IndexError"),
+        (lambda _, action: (action[1], False), "IndexError"),
+        (lambda state, _: (not_compiled(state[0]), False), "(?s)not_compiled.*test_simulator.py"),
+        (lambda state, _: state[0], "must return a reward and whether the episode has ended, not float64"),
+        (functools.partial(turn), "step must be a plain function"),
+    ],
+)
+def test_a_mistake_in_a_step_is_named(step, message):
+    with pytest.raises((EpisodeError, TypeError), match=message):
+        mean_return(step)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64" or on_lanes.LANES < 16, reason="needs AVX's masked stores")
+def test_a_step_of_arithmetic_becomes_vector_code(monkeypatch):
+    def step(state, action):
+        position, speed = state
+        state[0] = math.sin(position) + action[0]
+        return math.sqrt(abs(speed + position)), position > 5
+
+    kernels = []
+    monkeypatch.setattr(decorators, "with_cache", lambda compiled, _: kernels.append(compiled) or compiled)
+    mean_return(step)
+    assert re.search(r"llvm\.sqrt\.v[48]f64", kernels[0].inspect_llvm(kernels[0].signatures[0]))
 
 
 def test_a_step_gets_sines_and_cosines_that_are_right_to_the_last_digit():

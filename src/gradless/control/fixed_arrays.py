@@ -33,6 +33,17 @@ def on_stack(_: Any, count: Any) -> Any:
     return (types.float64[::1](count), emit) if isinstance(count, types.IntegerLiteral) else None
 
 
+@intrinsic
+def unowned(_: Any, array: Any, count: Any) -> Any:
+    """`array[:count]`, with no reference to whatever owns its memory."""
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        return _array_at(context, builder, array, data, [args[1]])
+
+    return array(array, types.intp), emit
+
+
 def _array_at(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
     array, size = context.make_array(kind)(context, builder), kind.dtype.bitwidth // 8
     strides = [cgutils.intp_t(size * LANES), cgutils.intp_t(size)][-len(shape) :]

@@ -154,7 +154,9 @@ def _budget(max_steps: int | None, max_time: float | None, episodes: int) -> Tra
     )
 
 
-def _observer(file: Checkpoint | None, show: Show | None, callback: Any) -> Callable[[TrainingProgress], bool]:
+def _observer(
+    file: Checkpoint | None, show: Show | None, callback: Any
+) -> Callable[[TrainingProgress], bool]:
     def observe(progress: TrainingProgress) -> bool:
         if file:
             file.keep()

@@ -5,17 +5,21 @@ each loop over the lanes into vector code, the user's `step` included if it is o
 """
 
 import functools
+import random
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from numba.core.errors import NumbaError
 from numpy.typing import NDArray
 
 from gradless.compiling import address_of, inline, kernel, pointer
+from gradless.compiling.errors import CompileError
+from gradless.compiling.fingerprint import fingerprint
 from gradless.control.acting import Actor, decide, normalised
 from gradless.control.episodes import Array, Batch, Episodes
-from gradless.control.fixed_arrays import on_stack, rows
+from gradless.control.fixed_arrays import on_stack, rows, unowned
 from gradless.control.policy import Policy
 from gradless.control.trigonometry import with_our_trigonometry
 from gradless.network.activations import activate
@@ -65,11 +69,39 @@ def on_lanes(step: Any, policy: Policy, n_state: int) -> Callable[[Batch, Array,
     )
     singles, _ = Memory().zeros(network.n_weights + sum(network.layer_sizes), LANES)
     doubles, _ = Memory().zeros(3 + 2 * n_observed + n_copied, LANES, dtype=np.float64)
-    return functools.partial(_compiled(step, constants), singles, doubles)
+    play = _compiled(step, constants, fingerprint(getattr(step, "py_func", step)))
+
+    def played(batch: Batch, states: Array, episodes: Episodes) -> None:
+        try:
+            play(singles, doubles, batch, states, episodes)
+        except CompileError as error:
+            raise _fault_in(step) or error from None
+
+    return played
+
+
+def _fault_in(step: Any) -> Exception | None:
+    """Why a step cannot be compiled, with a line of the user's own and not one of ours."""
+    alone, array = _jitted(step, getattr(step, "py_func", step)), numba.float64[::1]
+    try:
+        alone.get_call_template((array, array), {})
+    except (NumbaError, TypeError) as error:
+        return error
+    returned = alone.nopython_signatures[0].return_type
+    return TypeError(f"step must return a reward and whether the episode has ended, not {returned}.")
+
+
+def _jitted(step: Any, function: Any) -> Any:
+    """With the options of the user's `step`, if it has any. Checking a constant index costs nothing."""
+    options = {"error_model": "numpy", **getattr(step, "targetoptions", {})}
+    options |= {"forceinline": True, "_nrt": True}  # unlike our own kernels, it may make arrays
+    options["boundscheck"] = options.get("boundscheck") is not False
+    return numba.jit(function, locals=getattr(step, "locals", {}), **options)
 
 
 @functools.lru_cache(16)
-def _compiled(function: Any, constants: _Constants) -> Any:
+def _compiled(function: Any, constants: _Constants, _fingerprint: str) -> Any:
+    """The fingerprint changes with the global values that the step reads, which are compiled into it."""
     _, n_copied, n_observed, n_weights, sizes, activation, _, _ = constants
     n_signals, advance = sum(sizes), _advancing(function, constants)
 
@@ -88,6 +120,7 @@ def _compiled(function: Any, constants: _Constants) -> Any:
         for first in range(0, len(states), LANES):
             count = min(LANES, len(states) - first)
             np.random.seed(batch.seeds[first])  # noqa: NPY002 (Numba's own generator, which `step` may use)
+            random.seed(batch.seeds[first])  # and its other one
             _clear(doubles)
             _clear(columns.signals)
             for lane in range(count):
@@ -108,14 +141,18 @@ def _compiled(function: Any, constants: _Constants) -> Any:
 
 def _advancing(function: Any, constants: _Constants) -> Any:
     """The routine that takes a step in each running episode, and returns how many still run."""
-    options: Any = {"error_model": "numpy"} | getattr(function, "targetoptions", {})
-    options |= {"forceinline": True, "_nrt": True}  # unlike our own kernels, it may make arrays
-    step: Any = numba.jit(with_our_trigonometry(getattr(function, "py_func", function)), **options)
+    users_step = _jitted(function, with_our_trigonometry(getattr(function, "py_func", function)))
     quantities = np.array(constants.quantities, np.float64).reshape(-1, 4)
     choices = np.array(constants.choices, np.int64).reshape(-1, 2)
     n_state, n_copied, n_observed = constants.n_state, constants.n_copied, constants.n_observed
     n_inputs, first_output = constants.sizes[0], sum(constants.sizes[:-1])
     n_actions = len(quantities) + len(choices)
+
+    # Numba's own optimiser drops the reference counts of these views, which would bar vector code. Ours has
+    # no pass for that.
+    @numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    def step(state: Array, action: Array) -> Any:
+        return users_step(unowned(state, n_state), unowned(action, n_actions))
 
     @inline
     def advance(columns: _Columns, states: Array) -> int:

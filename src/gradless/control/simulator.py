@@ -1,5 +1,6 @@
 """A simulator written in Numba."""
 
+import inspect
 import numbers
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
@@ -59,6 +60,8 @@ class InSimulator(Player):
     width = LANES
 
     def __init__(self, simulator: Simulator, policy: Policy) -> None:
+        if not inspect.isfunction(getattr(step := simulator.step, "py_func", step)):
+            raise TypeError(f"step must be a plain function, for Numba to compile, not {step!r}.")
         self._simulator, self._policy = simulator, policy
         self._players: dict[int, Callable[[Batch, Array, Episodes], None]] = {}  # by the state's length
 

@@ -36,15 +36,17 @@ def _sine(angle: float, quarters_ahead: float) -> float:
     return -size if quadrant >= 2 else size
 
 
-def _stand_in(original: Callable[[Any], Any], quarters_ahead: float) -> Callable[[Any], Any]:
+def _stand_in(original: Callable[..., Any], quarters_ahead: float) -> Callable[..., Any]:
     """Compiled, it is `_sine` of a float64, and the `original` of anything else, such as an array."""
 
-    def function(angle):  # type: ignore[no-untyped-def] # Numba wants these signatures to be equal.
-        return original(angle)
+    def function(*arguments):  # type: ignore[no-untyped-def] # Numba wants these signatures to be equal.
+        return original(*arguments)
 
     @extending.overload(function, jit_options={"forceinline": True})
-    def _(angle):  # type: ignore[no-untyped-def]
-        return (lambda angle: _sine(angle, quarters_ahead)) if angle == types.float64 else function
+    def _(*arguments):  # type: ignore[no-untyped-def]
+        if arguments == (types.float64,):
+            return lambda *arguments: _sine(arguments[0], quarters_ahead)
+        return function
 
     return function
 
