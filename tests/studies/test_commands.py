@@ -1,3 +1,4 @@
+import io
 import json
 from dataclasses import replace
 
@@ -31,6 +32,15 @@ def run(capsys, tmp_path, monkeypatch):
         return stop.value.code, *capsys.readouterr()
 
     return command
+
+
+def test_the_tables_signs_are_spelt_out_where_the_output_lacks_them(run, monkeypatch):
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(written := io.BytesIO(), "ascii", write_through=True))
+    pd.DataFrame({"x": np.arange(40) % 7, "y": np.sqrt(np.arange(40))}).to_csv("roots.csv", index=False)
+    assert run("compare roots.csv --methods linear --folds 2")[0] == 0
+    assert b" +/- " in written.getvalue()
+    assert b"R2" in written.getvalue()
+    assert b"\\" not in written.getvalue()
 
 
 def test_compare_makes_a_variant_for_each_value_and_resumes(run):

@@ -12,9 +12,13 @@ from typing import Any, NoReturn
 
 from gradless.data.writing import is_standard_output
 
+_IN_ASCII = str.maketrans({"±": "+/-", "²": "2", "↓": "v", "†": "!"})
+
 
 def _printable(text: object) -> str:
     """Names come from users' files, and must not steer the terminal."""
+    if "utf" not in (getattr(sys.stdout, "encoding", None) or "utf").lower():  # such as a file on Windows
+        text = str(text).translate(_IN_ASCII)
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", str(text))
 
 

@@ -77,11 +77,11 @@ def print_study(study: "Study", out: Path | None, as_json: bool, tables: tuple[s
     else:
         for item in (item for section in study.document.sections for item in section.items):
             if isinstance(item, ReportTable) and item.name in tables:
-                print(item.title)
+                print_rows([[item.title]])
                 rows = [item.header, *([cell.text for cell in cells] for cells in item.rows)]
                 print_rows(rows, ("<" * item.n_labels).ljust(len(item.header), ">"))
                 if any("↓" in text for cells in rows for text in cells):
-                    print("↓ really behind the leader")
+                    print_rows([["↓ really behind the leader"]])
                 print()
         width = min(shutil.get_terminal_size().columns, 110)
         for line in study.verdict.splitlines():
