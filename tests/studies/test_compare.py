@@ -5,6 +5,7 @@ from study_methods import Unlucky, Walker
 
 from gradless import compare, load_dataset
 from gradless.data.inputs.encoding import Encoder
+from gradless.data.problem import read_problem
 from gradless.methods import RandomSearch
 from gradless.studies import Backprop
 from gradless.studies.planning.entrants import make_entrants
@@ -259,7 +260,9 @@ def test_a_table_ordered_in_time_is_not_scored_by_its_neighbours():
         compare(walk(40), "linear", time="day", group=np.arange(40) // 4)
 
 
-@pytest.mark.parametrize(("n_rows", "per_day", "n_folds"), [(400, 1, 10), (400, 8, 10), (20, 1, 7)])
+@pytest.mark.parametrize(
+    ("n_rows", "per_day", "n_folds"), [(400, 1, 10), (400, 8, 10), (100, 1, 7), (20, 1, 7)]
+)
 @pytest.mark.parametrize("step", [1, -1])
 def test_each_fold_in_time_trains_on_earlier_days_only(n_rows, per_day, n_folds, step):
     dataset = read_dataset("prices", walk(n_rows, per_day)[::step], {})
@@ -279,3 +282,24 @@ def test_an_oversampled_table_is_not_scored_on_copies_of_its_training_rows():
         for group in (None, np.arange(240))
     )
     assert honest < 0.7 < 0.9 < leaking
+
+
+def test_a_table_of_copies_has_at_most_a_fold_for_each_original():
+    copies = np.random.default_rng(0).normal(size=(12, 5)).repeat(3, axis=0), np.arange(36) // 3 % 2
+    assert len(compare(copies, "linear", folds=36).runs) == 12
+    with pytest.raises(ValueError, match="37 folds need"):
+        compare(copies, "linear", folds=37)
+
+
+def test_folds_in_time_begin_once_there_are_two_classes():
+    table = walk(200).assign(state=np.arange(200) >= 130)
+    study = compare(table, "linear")
+    assert (len(study.runs), len(study.results.failures)) == (6, 0)  # those that train on 140 to 190 rows
+    with pytest.raises(ValueError, match="all but the latest rows have one class"):
+        compare(table.assign(state=np.arange(200) >= 195), "linear")
+
+
+def test_the_order_in_time_is_overruled_on_a_table_that_was_read_before_and_refused_on_an_array():
+    assert "Ordered" not in compare(read_problem(walk(40)), "linear", time="none").verdict
+    with pytest.raises(ValueError, match="names a column of a data frame"):
+        compare((np.eye(40), np.arange(40.0)), "linear", time=0)

@@ -119,15 +119,14 @@ def compare(
     has_splitter = not isinstance(folds, Integral | None)
     if time not in (None, "none") and (has_groups or has_splitter):
         raise ValueError("A time, a group and a splitter each say which rows are tested. Give one of them.")
-    notes = {}
-    if out is not None and began_in_format_1(Path(out)):  # Its commands keep the meaning that they had.
-        notes["began_in_format_1"] = True
-        if tables:
-            settings.setdefault("scaling", "standard")
-        if time is None:
-            sources = [replace(each, time_order=None) if each in tables else each for each in sources]
-    elif not has_splitter:
+    is_old = out is not None and began_in_format_1(Path(out))  # Its commands keep the meaning that they had.
+    if is_old and tables:
+        settings.setdefault("scaling", "standard")
+    if time == "none" or (is_old and time is None):
+        sources = [replace(each, time_order=None) if isinstance(each, Dataset) else each for each in sources]
+    if not (is_old or has_splitter):
         sources = [each.with_copies_grouped() if isinstance(each, Dataset) else each for each in sources]
+    notes = {"began_in_format_1": True} if is_old else {}
     problems = _problems(sources, folds, repeats, check_count("seed", seed, 0), scoring, train_sizes)
     settings |= {name: budget for name, budget in budgets.items() if budget}
     entrants = make_entrants(default_methods(sources) if methods is None else methods, settings, shapes)

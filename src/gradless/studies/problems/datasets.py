@@ -33,6 +33,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     path: Path | None = None
     time_order: TimeOrder | None = None
+    has_copies: bool = False  # whether the `groups` are rows and their copies, and not the user's
 
     @cached_property
     def fingerprint(self) -> str:
@@ -43,7 +44,8 @@ class Dataset:
         if self.groups is not None or self.time_order or (groups := groups_of_copies(self.X, self.y)) is None:
             return self
         note = "Many rows are copies of others, so each stays in one fold with its copies."
-        return replace(self, groups=np.unique(groups, return_inverse=True)[1], notes=(*self.notes, note))
+        groups = np.unique(groups, return_inverse=True)[1]
+        return replace(self, groups=groups, has_copies=True, notes=(*self.notes, note))
 
     def describe(self) -> dict[str, Any]:
         """Return what the report needs, as JSON values."""
@@ -129,6 +131,8 @@ def _from_memory(
 
     # An array keeps its columns, so only the numbers of its rows are read with the target.
     is_frame = isinstance(X, pd.DataFrame)
+    if not is_frame and time not in (None, "none"):
+        raise ValueError("`time` names a column of a data frame. For an array, give a splitter as `folds`.")
     inputs = X if is_frame else pd.DataFrame({"row": range(len(X))})
     groups = pd.DataFrame() if group is None else pd.DataFrame({"group": pd.Series(group).factorize()[0]})
     table = pd.concat([part.reset_index(drop=True) for part in (inputs, targets, groups)], axis="columns")

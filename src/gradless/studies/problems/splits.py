@@ -14,6 +14,8 @@ from gradless.studies.planning.plan import shown
 from gradless.studies.planning.problem import Design
 from gradless.studies.problems.datasets import Dataset
 
+_ENOUGH_ROWS = 10  # in a block in time. On fewer, an R² is far too low.
+
 
 class Splits(ABC):
     count: int  # in each repeat
@@ -34,7 +36,7 @@ def splits_of(dataset: Dataset, design: Design) -> Splits:
         return _Given(dataset, design)
     if dataset.time_order is None or dataset.groups is not None:
         return _Folds(dataset, design)
-    return _InTime(dataset.time_order, design)
+    return _InTime(dataset, dataset.time_order, design)
 
 
 class _Folds(Splits):
@@ -43,6 +45,8 @@ class _Folds(Splits):
     def __init__(self, dataset: Dataset, design: Design) -> None:
         self.count = self.recipe = check_count("folds", design.folds, 2)
         how: dict[str, Any] = {"regression": dataset.regression, "groups": dataset.groups}
+        if dataset.has_copies and self.count <= len(dataset.y):  # The user counted rows, and not originals.
+            self.count = min(self.count, len(set(how["groups"])))
         seeds = (design.seed_for(repeat, 0, 0) for repeat in range(design.repeats))
         small = np.min_scalar_type(self.count)  # They go to a worker with every run.
         self._numbers = [fold_numbers(dataset.y, self.count, seed=s, **how).astype(small) for s in seeds]
@@ -77,16 +81,24 @@ class _InTime(_Listed):
     In a random fold, each test row would have its neighbours in time among the training rows.
     """
 
-    def __init__(self, order: TimeOrder, design: Design) -> None:
+    def __init__(self, dataset: Dataset, order: TimeOrder, design: Design) -> None:
         count, self._column = check_count("folds", design.folds, 2), order.column
         share, rows = 1 - 0.5 ** (1 / count), np.arange(len(order.times))
+        least = np.clip(len(rows) // count, 2, _ENOUGH_ROWS)
         splits: list[Split] = []
         # A short table, or one with many rows to a moment, has larger blocks and so fewer.
-        while len(splits) < count and (not splits or len(rows) > max(len(order.times) / 3, 2)):
+        while len(splits) < count and (not splits or len(rows) > max(len(order.times) / 3, least)):
             earlier = order._replace(times=order.times[rows])
-            train, test = earlier.hold_out_latest(max(share, 2 / len(rows)))
+            train, test = earlier.hold_out_latest(max(share, least / len(rows)))
             splits.insert(0, Split(rows[train], rows[test]))
             rows = rows[train]
+        if not dataset.regression:  # Nothing can be fitted before a second class has appeared.
+            splits = [split for split in splits if len(set(dataset.y[split.train])) > 1]
+        if not splits:
+            raise ValueError(
+                f"By the order of {order.column!r}, all but the latest rows have one class, so there is "
+                'nothing to train on. time="none" (--time none) draws folds at random.'
+            )
         super().__init__(splits, "the order in time")
 
     def describe(self) -> dict[str, Any]:
