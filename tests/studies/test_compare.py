@@ -284,6 +284,13 @@ def test_an_oversampled_table_is_not_scored_on_copies_of_its_training_rows():
     assert honest < 0.7 < 0.9 < leaking
 
 
+def test_one_row_that_most_of_a_table_repeats_is_in_every_fold():
+    X = np.vstack([np.zeros((900, 5)), np.random.default_rng(0).normal(size=(100, 5))])
+    table = X, X[:, 0] > 0
+    ours, by_rows = (compare(table, "linear", group=group).runs for group in (None, np.arange(1000)))
+    assert ours["test_accuracy"].equals(by_rows["test_accuracy"])
+
+
 def test_a_table_of_copies_has_at_most_a_fold_for_each_original():
     copies = np.random.default_rng(0).normal(size=(12, 5)).repeat(3, axis=0), np.arange(36) // 3 % 2
     assert len(compare(copies, "linear", folds=36).runs) == 12

@@ -14,6 +14,7 @@ def originals(inputs: np.ndarray, targets: np.ndarray, columns: np.ndarray) -> n
     """For each row, the first that it is a copy of, or itself.
 
     Where columns have few values, rows are alike by chance, as new ones will be too, and so are no copies.
+    Nor are those of one row that fills over a quarter of the table by itself, as a row of zeros may.
     """
     own = np.arange(len(inputs))
     # If copies are common, a sample of this size is expected to have 25 pairs of them or more.
@@ -28,7 +29,8 @@ def originals(inputs: np.ndarray, targets: np.ndarray, columns: np.ndarray) -> n
         counts = np.unique(_keys(distinct[:, columns == column]), return_counts=True)[1]
         chance *= np.square(counts / len(first)).sum()
     is_copy = (targets == targets[first[kinds]]).all(axis=1)
-    are_many = np.count_nonzero(is_copy) - len(first) >= _LEAST_SHARE * len(inputs)
+    is_copy &= np.bincount(kinds)[kinds] <= _LEAST_SHARE * len(inputs)
+    are_many = np.count_nonzero(is_copy & (first[kinds] != own)) >= _LEAST_SHARE * len(inputs)
     return np.where(is_copy, first[kinds], own) if are_many and chance < _MOST_CHANCE else own
 
 
