@@ -10,7 +10,7 @@ import numpy as np
 
 from gradless.control.policy import Policy
 from gradless.control.spaces import Spaces
-from gradless.control.tasks import Task
+from gradless.control.tasks import ControlTask
 from gradless.methods import EvolutionStrategy, resolve_method
 from gradless.methods.registry import with_default
 from gradless.model.parts import width_of
@@ -31,7 +31,7 @@ _STRATEGY = EvolutionStrategy(ranks=False, adam=False, momentum=0.0, schedule="l
 
 
 def policy_and_method(
-    task: Task,
+    task: ControlTask,
     max_steps: float,
     hidden_layer_sizes: Any = None,
     memory: int = 0,

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from gradless.control.episodes import Array, Batch, Player
-from gradless.control.tasks import Task
+from gradless.control.tasks import ControlTask
 from gradless.model import Controller, Score
 from gradless.network import Network
 
@@ -19,7 +19,7 @@ _MOST_TOGETHER = 256
 
 def score(
     player: Player,
-    task: Task,
+    task: ControlTask,
     controller: Controller,
     episodes: int,
     seed: int,

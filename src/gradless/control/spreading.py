@@ -13,7 +13,7 @@ from typing import Any
 
 from gradless.control.episodes import Batch, EpisodeError, Episodes, Player
 from gradless.control.policy import Policy
-from gradless.control.tasks import Task, close, player_of
+from gradless.control.tasks import ControlTask, close, player_of
 from gradless.minimizing.evaluating.call import Call
 from gradless.minimizing.evaluating.workers import OnExecutor, OnProcesses, WorkerDied
 from gradless.search.limits import check_count, check_seconds
@@ -24,7 +24,7 @@ _of_this_thread = threading.local()  # in a worker
 
 
 @contextlib.contextmanager
-def playing(task: Task, policy: Policy, n_jobs: Any, timeout: float | None) -> Iterator[Player]:
+def playing(task: ControlTask, policy: Policy, n_jobs: Any, timeout: float | None) -> Iterator[Player]:
     """A player whose episodes are checked, and which says when the environment seems to hang."""
     check_seconds("timeout", timeout)
     player = player_of(task.environment, policy)

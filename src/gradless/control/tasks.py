@@ -17,7 +17,7 @@ MOST_STEPS = 1_000_000  # of an episode, whose every reward is kept
 DEFAULT_LIMIT = 10_000  # steps, where neither the environment nor the user states a limit
 
 
-class Task(NamedTuple):
+class ControlTask(NamedTuple):
     name: str
     spaces: Spaces
     limit: int | None  # of an episode's steps
@@ -37,7 +37,7 @@ class Task(NamedTuple):
 
 
 @contextlib.contextmanager
-def opened(given: Any, max_episode_steps: int | None) -> Iterator[Task]:
+def opened(given: Any, max_episode_steps: int | None) -> Iterator[ControlTask]:
     limit = None if max_episode_steps is None else check_count("max_episode_steps", max_episode_steps)
     environment, make = _made(given, limit)
     try:
@@ -58,10 +58,10 @@ def close(environment: Any) -> None:
         environment.close()
 
 
-def _task(environment: Any, make: Callable[[], Any] | None, limit: int | None) -> Task:
+def _task(environment: Any, make: Callable[[], Any] | None, limit: int | None) -> ControlTask:
     if isinstance(environment, Simulator):
         limit = limit or check_count("max_episode_steps", environment.max_episode_steps)
-        return Task("simulator", environment.spaces, limit, environment, make)
+        return ControlTask("simulator", environment.spaces, limit, environment, make)
     gymnasium = _gymnasium()
     if isinstance(environment, gymnasium.Env):
         spaces = Spaces.of(environment.observation_space, environment.action_space)
@@ -75,7 +75,7 @@ def _task(environment: Any, make: Callable[[], Any] | None, limit: int | None) -
     spec = environment.spec
     name = spec.id if spec else type(environment.unwrapped).__name__
     limits = [each for each in (limit, _own_limit(environment)) if each]
-    return Task(name, spaces, min(limits, default=None), environment, make)
+    return ControlTask(name, spaces, min(limits, default=None), environment, make)
 
 
 def player_of(environment: Any, policy: Policy) -> Player:

@@ -17,7 +17,7 @@ from gradless.studies.papers import ghosh, kocer
 from gradless.studies.papers.reproduction import PAPERS
 from gradless.studies.planning.entrants import as_shapes, make_entrants
 from gradless.studies.planning.plan import Experiment, cross, list_runs
-from gradless.studies.planning.problem import Design, Problem
+from gradless.studies.planning.problem import Design, StudyProblem
 from gradless.studies.problems.datasets import Dataset, read_dataset
 from gradless.studies.problems.reading import Source, read_sources
 from gradless.studies.problems.tables import TableProblem
@@ -140,7 +140,7 @@ def default_methods(sources: list[Source]) -> list[str]:
 
 def _problems(
     sources: list[Source], folds: Any, repeats: int | None, seed: int, scoring: Any, train_sizes: Any
-) -> list[Problem]:
+) -> list[StudyProblem]:
     shares = np.unique(train_sizes)
     if not all(isinstance(share, Real) and 0 < float(share) <= 1 for share in shares):
         raise ValueError(

@@ -9,7 +9,7 @@ from gradless.fingerprints import digest, fingerprint
 from gradless.methods import options_of
 from gradless.studies.planning.entrants import Entrant
 from gradless.studies.planning.fingerprints import machine, our_source
-from gradless.studies.planning.problem import Case, Problem
+from gradless.studies.planning.problem import Case, StudyProblem
 
 _SEARCH_SETTINGS = {"max_evals", "max_iter", "max_time", "random_state", "init_range", "n_restarts", "tol"}
 
@@ -17,14 +17,14 @@ _SEARCH_SETTINGS = {"max_evals", "max_iter", "max_time", "random_state", "init_r
 @dataclass(frozen=True, eq=False)
 class PlannedRun:
     key: str
-    problem: Problem
+    problem: StudyProblem
     entrant: Entrant
     case: Case
 
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    problem: Problem
+    problem: StudyProblem
     entrant: Entrant
 
     @cached_property
@@ -64,7 +64,7 @@ class Experiment:
         }
 
 
-def cross(problems: Sequence[Problem], entrants: Sequence[Entrant]) -> list[Experiment]:
+def cross(problems: Sequence[StudyProblem], entrants: Sequence[Entrant]) -> list[Experiment]:
     """Put each entrant on each problem that admits it. Refuse what would silently have no effect."""
     experiments = []
     unused = {entrant.label: set(entrant.settings) - {"effort"} for entrant in entrants}

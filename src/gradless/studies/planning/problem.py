@@ -38,7 +38,7 @@ class Case(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Problem(ABC):
+class StudyProblem(ABC):
     """Something that yields runs and scores them. The study gives it its name and its design."""
 
     kind: ClassVar[str]

@@ -16,14 +16,14 @@ from gradless.minimizing.problem.variables import Variables
 from gradless.search.constraints import TOLERANCE
 from gradless.studies.planning.entrants import Entrant
 from gradless.studies.planning.plan import shown
-from gradless.studies.planning.problem import Cancelled, Case, Problem, RunRecord
+from gradless.studies.planning.problem import Cancelled, Case, RunRecord, StudyProblem
 from gradless.studies.problems.timing import WARM_UP_EVALUATIONS, cpu_stopwatch, warm_up
 
 EVALUATIONS_A_VARIABLE = 1000
 LAST_TARGET = 1e-8  # above the minimum
 
 
-class Minimisation(Problem):
+class Minimisation(StudyProblem):
     """What the user's functions and COCO's share."""
 
     kind = "function"

@@ -12,13 +12,13 @@ from typing import Any
 import pandas as pd
 
 from gradless.data.problem import Problem as ReadTable
-from gradless.studies.planning.problem import Problem
+from gradless.studies.planning.problem import StudyProblem
 from gradless.studies.problems.coco import coco_problems
 from gradless.studies.problems.datasets import Dataset, read_dataset
 from gradless.studies.problems.functions import Function
 from gradless.studies.problems.simulators import Environment
 
-Source = Dataset | Problem  # A dataset becomes a problem once it has folds and scores.
+Source = Dataset | StudyProblem  # A dataset becomes a problem once it has folds and scores.
 
 
 def read_sources(sources: Any, **options: Any) -> list[Source]:
@@ -54,10 +54,10 @@ def _is_pair(source: Any) -> bool:
     """Tell `(X, y)` and `(function, bounds)` from two sources."""
     if any(map(_is_environment, source)):
         return False
-    whole = str | os.PathLike | ReadTable | Dataset | Problem | tuple
+    whole = str | os.PathLike | ReadTable | Dataset | StudyProblem | tuple
     if len(source) != 2 or isinstance(source[0], whole):
         return False
-    if isinstance(source[1], Problem) or callable(source[1]):
+    if isinstance(source[1], StudyProblem) or callable(source[1]):
         return False
     return not (isinstance(source, list) and isinstance(source[1], pd.DataFrame | tuple | str | os.PathLike))
 
@@ -75,7 +75,7 @@ def _read(name: str, source: Any, options: dict[str, Any]) -> list[Source]:
         source = Function(*source)
     if _is_environment(source):
         source = Environment(source)
-    if isinstance(source, Problem):
+    if isinstance(source, StudyProblem):
         return [replace(source, name=name) if source.name in ("", "<lambda>", "simulator") else source]
     if callable(source):
         raise ValueError(

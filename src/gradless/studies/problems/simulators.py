@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from gradless.control import Simulator, defaults, train_controller
-from gradless.control.tasks import Task, opened
+from gradless.control.tasks import ControlTask, opened
 from gradless.methods import EvolutionStrategy
 from gradless.search.limits import check_count
 from gradless.studies.planning.entrants import Entrant
-from gradless.studies.planning.problem import Cancelled, Case, Problem, RunRecord
+from gradless.studies.planning.problem import Cancelled, Case, RunRecord, StudyProblem
 from gradless.studies.problems.timing import cpu_stopwatch
 
 _OF_THE_POLICY = ("hidden_layer_sizes", "activation")
@@ -23,7 +23,7 @@ _CURVE_POINTS = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Environment(Problem):
+class Environment(StudyProblem):
     """A task of control, for `compare`. The parameters are those of `train_controller`."""
 
     kind = "simulator"
@@ -41,7 +41,7 @@ class Environment(Problem):
         vars(self)["name"] = self.name or self._task.name
 
     @cached_property
-    def _task(self) -> Task:
+    def _task(self) -> ControlTask:
         """Its `environment` is in a form that any process can run."""
         try:
             with opened(self.environment, self.max_episode_steps) as task:

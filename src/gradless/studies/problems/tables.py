@@ -13,7 +13,7 @@ from gradless.data.folds import Split, hold_out, take_rows
 from gradless.data.meaning.targets import key_by_label
 from gradless.estimators import GradlessClassifier, GradlessRegressor
 from gradless.studies.planning.entrants import Entrant
-from gradless.studies.planning.problem import Cancelled, Case, Problem, RunRecord
+from gradless.studies.planning.problem import Cancelled, Case, RunRecord, StudyProblem
 from gradless.studies.planning.references import Linear, ReferenceClassifier, ReferenceRegressor
 from gradless.studies.problems.datasets import Dataset
 from gradless.studies.problems.scoring import Scoring
@@ -27,7 +27,7 @@ _CURVE_POINTS = 50
 
 
 @dataclass(frozen=True, eq=False)
-class TableProblem(Problem):
+class TableProblem(StudyProblem):
     """`train_sizes` are the shares of the training rows at which a learning curve has its points."""
 
     kind = "table"
