@@ -15,6 +15,7 @@ from numba.core.errors import NumbaError
 from numpy.typing import NDArray
 
 from gradless.compiling import address_of, inline, kernel, pointer
+from gradless.compiling.decorators import njit
 from gradless.compiling.errors import CompileError
 from gradless.compiling.fingerprint import fingerprint
 from gradless.control.acting import Actor, decide, normalised
@@ -150,7 +151,7 @@ def _advancing(function: Any, constants: _Constants) -> Any:
 
     # Numba's own optimiser drops the reference counts of these views, which would bar vector code. Ours has
     # no pass for that.
-    @numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    @njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
     def step(state: Array, action: Array) -> Any:
         return users_step(unowned(state, n_state), unowned(action, n_actions))
 
