@@ -32,6 +32,8 @@ def test_a_row_is_not_scored_by_its_copies(run):
     report = run(f"train copies.csv --hidden 32 --alpha 0 {QUICK}").json()
     assert report["training"]["accuracy"] > 0.9
     assert report["held_out"]["accuracy"] < 0.75
+    report = run(f"train copies.csv --hidden 2/32 --alpha 0 --holdout 0 {QUICK}").json()
+    assert max(report["hidden_scores"].values()) < 0.75
 
 
 ORDERS = {

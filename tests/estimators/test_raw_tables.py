@@ -1,5 +1,7 @@
 """Ordinary tables that a network gets badly wrong, unless its inputs and targets are prepared."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -147,3 +149,11 @@ def test_a_column_that_was_empty_in_training_may_hold_words_later(kind, effort):
     model, later = regressor(effort=effort).fit(X, X["x"]), X.assign(remark="checked")
     np.testing.assert_array_equal(model.predict(later), model.predict(X))
     assert (later["remark"] == "checked").all()
+
+
+def test_a_rare_category_does_not_leak_a_target_through_copies_of_its_row(rng, effort):
+    X = pd.DataFrame({"x": rng.normal(size=5000), "shop": [f"s{i}" for i in rng.integers(300, size=5000)]})
+    y, resampled = 0.7 * X["x"] + rng.normal(size=5000), rng.integers(1000, size=3000)
+    model = regressor(effort=effort).fit(X.iloc[resampled], y.iloc[resampled])
+    with warnings.catch_warnings(action="ignore", category=DataWarning):  # a few shops are new
+        assert model.score(X[1000:], y[1000:]) > 0.28

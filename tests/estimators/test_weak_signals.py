@@ -30,6 +30,12 @@ def test_copies_of_rows_do_not_pass_for_a_signal(rows, columns):
     assert regressor(effort="quick").fit(X[resampled], y[resampled]).score(X[rows:], y[rows:]) > -0.05
 
 
+def test_early_stopping_does_not_validate_on_copies():
+    X, _, rng = table(200, 10)
+    X, y = X[:200].repeat(5, axis=0), rng.normal(size=200).repeat(5)
+    assert max(regressor(early_stopping=True, alpha=0).fit(X, y).validation_scores_) < 0.3
+
+
 @pytest.mark.parametrize(("rows", "columns"), [(3000, 16), (10_000, 40)])
 def test_a_signal_that_a_short_search_misses_is_not_penalised_away(rows, columns):
     X, _, rng = table(rows, columns)

@@ -8,11 +8,11 @@ from sklearn.base import clone
 
 from gradless.cli.console import fit_progress, note
 from gradless.cli.scores import score
+from gradless.data.copies import groups_of_copies
 from gradless.data.folds import Split, hold_out, take_rows
 from gradless.data.meaning.time_order import TimeOrder
 from gradless.data.problem import Problem
 from gradless.data.wording import count
-from gradless.estimators.plans.copies import groups_of_copies
 from gradless.model import Model
 from gradless.model.importance import column_importance
 

@@ -15,6 +15,7 @@ from gradless.cli.saving import save_model
 from gradless.cli.scores import read_labelled, score
 from gradless.cli.training_report import facts_of, print_report
 from gradless.compiling import compile_notice
+from gradless.data.copies import groups_of_copies
 from gradless.data.folds import take_rows
 from gradless.data.inputs.encoding import DataWarning
 from gradless.data.meaning.targets import key_by_label
@@ -180,6 +181,7 @@ class Training:
             part if held_out is None or part is None else take_rows(part, held_out.split.train)
             for part in (self.problem.X, self.problem.y, self.problem.groups, self.problem.weights)
         )
+        groups = groups_of_copies(X, y) if groups is None else groups
         best, scores = choose_hidden_size(
             self.model, X, y, self.shapes, groups=groups, weights=weights, seed=self.model.random_state
         )

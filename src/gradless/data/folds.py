@@ -55,7 +55,7 @@ def hold_out(
     spare[[rng.choice(np.flatnonzero(strata == stratum)) for stratum in np.unique(strata)]] = False
     candidates = order[spare]
     if not len(candidates):
-        unit = "rows" if groups is None else "groups"
+        unit = "rows" if len(order) == len(y) else "groups"
         raise ValueError(f"There are too few {unit} ({len(order)}) to hold any out.")
     count = int(np.clip(round(fraction * len(order)), 1, len(candidates)))
     evenly_spaced = ((np.arange(count) + rng.random()) * len(candidates) / count).astype(np.intp)

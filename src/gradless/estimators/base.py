@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from gradless.data import copies
 from gradless.data.folds import hold_out
 from gradless.data.inputs.encoding import Encoder, Table
 from gradless.estimators import checks, defaults, settings
@@ -224,7 +225,8 @@ class GradlessEstimator(BaseEstimator, ABC):
 
     def _validator(self, table: Array, given: _TrainingRows, seed: int) -> Validator:
         fraction = checks.checked_fraction("validation_fraction", self.validation_fraction)
-        rows = hold_out(given.target, fraction, regression=given.target.ndim > 1, seed=seed)
+        groups = copies.originals(table, given.target.reshape(len(table), -1), self.encoder_.input_columns)
+        rows = hold_out(given.target, fraction, regression=given.target.ndim > 1, groups=groups, seed=seed)
         table, target, weights = table[rows.test], given.target[rows.test], given.weights[rows.test]
 
         def score(network: Network, point: Vector) -> float:

@@ -71,9 +71,9 @@ class Effects:
         """For each category, its `effects`."""
         return [table[1:].astype(np.float32) for table in self._fit(self._weights)]
 
-    def cross_fitted(self) -> list[np.ndarray]:
-        """For each category, each row's effects, as the rows of the other folds imply them."""
-        folds = np.random.default_rng(0).permutation(len(self._weights)) % _FOLDS
+    def cross_fitted(self, originals: np.ndarray) -> list[np.ndarray]:
+        """For each category, each row's effects, as other folds imply them. Copies share a fold."""
+        folds = np.random.default_rng(0).permutation(len(self._weights))[originals] % _FOLDS
         results = [np.zeros(self._residuals.shape, np.float32) for _ in self._codes]
         for fold in range(_FOLDS):
             rows, tables = np.flatnonzero(folds == fold), self._fit(self._weights * (folds != fold))

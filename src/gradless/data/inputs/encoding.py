@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gradless.data import copies
 from gradless.data.inputs import tables
 from gradless.data.inputs.categories import Category, Effects, ridge_residuals, with_every_level
 from gradless.data.inputs.scaling import INPUT_LIMIT, Columns, InfiniteValue, Scaler, blocks, rows_of
@@ -127,7 +128,11 @@ class Encoder:
         effects = Effects([categories[i] for i in rare], [codes[i] for i in rare], residuals, weights)
         for index, table in zip(rare, effects.tables(), strict=True):
             categories[index] = categories[index]._replace(effects=table)
-        inputs[:, self._is_effect] = np.hstack(effects.cross_fitted())
+        # For the moment each effect holds its row's level, so that only copies of a row have its inputs.
+        levels = np.column_stack([codes[i] for i in rare])
+        inputs[:, self._is_effect] = levels.repeat(targets.shape[1], axis=1)
+        originals = copies.originals(inputs, targets, self.input_columns)
+        inputs[:, self._is_effect] = np.hstack(effects.cross_fitted(originals))
         return replace(self, categories=tuple(categories)), inputs
 
     @cached_property

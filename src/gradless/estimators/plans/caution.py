@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gradless.data import copies
 from gradless.estimators import defaults
 from gradless.estimators.constants import best_constant
 from gradless.estimators.objectives import TrainingLoss
-from gradless.estimators.plans import copies
 from gradless.estimators.plans.averaging import Weighted, weighted_sum
 from gradless.estimators.plans.held_out import HeldOut
 from gradless.estimators.plans.schedule import MOST_ROWS_BY_HEART

@@ -5,10 +5,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from gradless.data import copies
 from gradless.data.folds import Split
 from gradless.estimators.constants import best_constant
 from gradless.estimators.objectives import TrainingLoss
-from gradless.estimators.plans import copies
 from gradless.estimators.plans.averaging import Weighted
 from gradless.estimators.trainer import StagesThen
 from gradless.network import Network

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_regressor
 
+from gradless.data.copies import groups_of_copies
 from gradless.data.folds import Split, hold_out, make_folds, take_rows
 from gradless.data.meaning.columns import DataWarning, positions_of
 from gradless.data.meaning.styles import is_date
+from gradless.estimators.plans.schedule import MOST_ROWS_BY_HEART
 from gradless.formats.integer.designs import LEVELS, Design, FlashLimit, Shape, rounded
 from gradless.formats.integer.readings import as_table
 from gradless.model import Model
@@ -18,7 +20,6 @@ from gradless.search.limits import check_count
 HELD_OUT = 0.25
 
 _FOLDED_ROWS = 1500  # with more, one split is steady enough
-_LEAST_ROWS = 33  # a truth table must be learnt, not validated
 _MOST_ROWS = 20_000
 _PILOT_WIDTH, _WIDEST = 16, 64
 _WORTH_WIDENING = 1.2  # times the units, for fewer levels to be tried
@@ -68,7 +69,7 @@ class Sizing:
     ) -> None:
         self._estimator = clone(estimator).set_params(warm_start=False, callback=None, verbose=False)
         self._limit, self._X, self._y, self._weights = limit, as_table(X), y, weights
-        self._splits = splits or _splits(y, groups, is_regressor(estimator))
+        self._splits = splits or _splits(X, y, groups, is_regressor(estimator))
         given = estimator.hidden_layer_sizes
         self._shapes = list(shapes) or ([] if isinstance(given, str) else [tuple(np.ravel(given).tolist())])
         self._levels = (estimator.weight_levels,) if estimator.weight_levels else LEVELS
@@ -189,9 +190,10 @@ class Sizing:
         return [None if part is None else take_rows(part, rows) for part in (self._X, self._y, self._weights)]
 
 
-def _splits(y: Any, groups: Any, is_regression: bool) -> list[Split]:
-    if len(y) < _LEAST_ROWS:
+def _splits(X: Any, y: Any, groups: Any, is_regression: bool) -> list[Split]:
+    if len(y) <= MOST_ROWS_BY_HEART:  # a truth table must be learnt, not validated
         return [Split(np.arange(len(y)), np.arange(len(y)))]
+    groups = groups_of_copies(X, y) if groups is None else groups
     if len(y) > _FOLDED_ROWS:
         return [hold_out(y, HELD_OUT, regression=is_regression, groups=groups)]
     count = min(3 if len(y) > _FOLDED_ROWS / 3 else 5, len(y) if groups is None else len(set(groups)))

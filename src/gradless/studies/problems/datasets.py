@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from gradless.data import load_dataset
+from gradless.data.copies import groups_of_copies
 from gradless.data.files.table import unique_names
 from gradless.data.meaning.columns import positions_of
 from gradless.data.meaning.time_order import TimeOrder
 from gradless.data.problem import Problem, read_problem
-from gradless.estimators.plans.copies import groups_of_copies
 from gradless.fingerprints import fingerprint
 
 
