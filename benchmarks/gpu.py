@@ -9,9 +9,10 @@ import itertools
 import time
 from pathlib import Path
 
-import jax  # before `wide`, which would hold it to the CPU
+import jax  # before `common`, which would hold it to the CPU
 import numpy as np
 import optax
+from common import print_row, start_table
 from evosax.algorithms import Open_ES
 from wide import fashion_mnist
 
@@ -40,16 +41,22 @@ def check(split, device):
         assert gap < 1e-4
 
 
-def ours(split, hidden, device):
-    """The accuracy and the seconds of a second fit, which compiles nothing."""
+def second_fit(split, device, hidden, **settings):
+    """A model and the seconds of its fit, once everything is compiled."""
     for _ in range(2):
-        model, began = (
-            GradlessClassifier(hidden, effort="quick", device=device, random_state=0),
-            time.perf_counter(),
-        )
+        model = GradlessClassifier(hidden, device=device, random_state=0, **settings)
+        began = time.perf_counter()
         model.fit(split.X, split.y)
-        spent = time.perf_counter() - began
-    return split.accuracy(model), spent
+    return model, time.perf_counter() - began
+
+
+def fits(split, device):
+    start_table(f"hidden units, on the {device}", "accuracy", "seconds", "generations")
+    for hidden in (64,), (512,), (128, 64):
+        model, seconds = second_fit(split, device, hidden, effort="quick")
+        print_row(hidden, f"{split.accuracy(model):.1f}", f"{seconds:.2f}", model.n_iter_)
+    model, _ = second_fit(split, device, (64,), effort="plain", method="pso", max_time=2)
+    print(f"\n`pso` makes {model.n_evals_ / 2:,.0f} evaluations a second on all the rows.", flush=True)
 
 
 def open_es(split, seconds, members, sample, deviation, rate):
@@ -86,27 +93,40 @@ def open_es(split, seconds, members, sample, deviation, rate):
     for count in itertools.count():
         began = time.perf_counter()
         state = jax.block_until_ready(advance(state, count, np.float32(rate * (1 - spent / seconds)), *table))
-        if (
-            spent := spent + (count > 1) * (time.perf_counter() - began)
-        ) >= seconds:  # the first two may compile
+        if count > 1:  # the first two may compile
+            spent += time.perf_counter() - began
+        if spent >= seconds:
             break
     return 100 * np.mean(logits(method.get_mean(state), split.new_X).argmax(axis=1) == split.new_y)
 
 
+def peer(split, seconds):
+    """Each setting gets a tenth of the time, and then the best one gets all of it."""
+    start_table("Open_ES: members, rows, deviation, rate", "accuracy", "seconds")
+    split, found = split.standardised(), {}
+    for setting in OPEN_ES_SETTINGS:
+        found[setting] = open_es(split, seconds / 10, *setting)
+        print_row(setting, f"{found[setting]:.1f}", seconds / 10)
+    best = max(found, key=found.get)
+    print_row(best, f"{open_es(split, seconds, *best):.1f}", seconds)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help="check, gpu, cpu or peer; by default, all")
     parser.add_argument("--folder", type=Path, default=Path("/usr/share/datasets/fashion-mnist"))
-    parser.add_argument("--seconds", type=float, default=16, help="for Open_ES, at each setting")
+    parser.add_argument("--seconds", type=float, default=30, help="for Open_ES at its best setting")
     arguments, device = parser.parse_args(), find_device("gpu")
     split = fashion_mnist(arguments.folder)
+    parts = {
+        "check": lambda: check(split, device),
+        "gpu": lambda: fits(split, "gpu"),
+        "cpu": lambda: fits(split, "cpu"),
+        "peer": lambda: peer(split, arguments.seconds),
+    }
     print(device.device_kind)
-    check(split, device)
-    print("\n| hidden units | where | accuracy | seconds |\n|---|---|--:|--:|")
-    for hidden, where in itertools.product([(64,), (512,), (128, 64)], ["gpu", "cpu"]):
-        print("| {} | {} | {:.1f} | {:.2f} |".format(hidden, where, *ours(split, hidden, where)), flush=True)
-    for setting in OPEN_ES_SETTINGS if arguments.seconds else ():
-        accuracy = open_es(split.standardised(), arguments.seconds, *setting)
-        print(f"| (64,) | Open_ES {setting} | {accuracy:.1f} | {arguments.seconds:g} |", flush=True)
+    for name in arguments.parts or parts:
+        parts[name]()
 
 
 if __name__ == "__main__":

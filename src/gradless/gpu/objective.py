@@ -9,6 +9,7 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
+from gradless.compiling import kernel, reduction
 from gradless.gpu import kernels, losses
 from gradless.gpu.devices import block_floats, free_bytes
 from gradless.network import Loss, Network, Rows
@@ -69,21 +70,16 @@ class DeviceObjective(Objective):
         widest = max(
             (inputs + 1) * kernels.fan_out(self._setup, d) for d, inputs in enumerate(self._setup.sizes[:-1])
         )
-        weighted, sums = self._penalties * anchor, None
-        penalty = np.einsum("i,i", weighted, anchor)
+        request, sums = np.empty((2, size), np.float32), None
         for first, end in itertools.pairwise(ends):
-            moved = slice(None) if end - first == size else indices[first:end]
-            steps = new_values[first:end] - anchor[moved]
-            if sums is None or steps.any():
-                request = np.zeros((2, size), np.float32)
-                request[0], request[1, moved] = anchor, steps
+            moved, moved_to = indices[first:end], new_values[first:end]
+            if _write_request(anchor, moved, moved_to, request) or sums is None:
                 sums = self._summed(kernels.totals_of_moves, request, widest)
-                unpenalised = self._loss(sums[:-1][moved] + sums[-1])
+                rises = sums[:-1] if len(moved) == size else sums[moved]
+                values[first:end] = self._loss(rises + sums[-1])
             else:
-                unpenalised = self._loss(sums[-1:])
-            values[first:end] = (
-                unpenalised + penalty + steps * (2 * weighted[moved] + steps * self._penalties[moved])
-            )
+                values[first:end] = self._loss(sums[-1:])
+        _add_penalties(self._penalties, anchor, indices, new_values, values)
         return values
 
     def measure(self, point: Vector) -> tuple[Vector, float]:
@@ -107,8 +103,8 @@ class DeviceObjective(Objective):
                 self._labels[chosen].astype(np.intp), self._weights, len(self._support)
             )
 
-    def _summed(self, kernel: Callable[..., Any], request: NDArray[np.float32], floats_a_row: int) -> Points:
-        """A kernel's totals over all the rows in use, in blocks of one size that fit the device."""
+    def _summed(self, totals: Callable[..., Any], request: NDArray[np.float32], floats_a_row: int) -> Points:
+        """The totals over all the rows in use, in blocks of one size that fit the device."""
         count = len(self._rows)
         n_blocks = -(-count // max(self._setup.floats // floats_a_row, 1))
         rows, weights = self._rows[None], self._weights[None]
@@ -118,11 +114,43 @@ class DeviceObjective(Objective):
         blocks = (kernels.Block(*self._tables, *each) for each in zip(rows, weights, strict=True))
         sums: Any = 0.0
         for block in blocks:
-            sums = sums + np.asarray(kernel(self._setup, block, request), np.float64)
+            sums = sums + np.asarray(totals(self._setup, block, request), np.float64)
         return sums
 
     def _loss(self, sums: Points) -> Vector:
         return losses.finished(self._setup.loss, sums, self._support)
+
+
+@kernel
+def _write_request(
+    anchor: Vector, moved: NDArray[np.int64], moved_to: Vector, request: NDArray[np.float32]
+) -> bool:
+    """Its rows are the anchor and each weight's step. Returns whether any weight moves."""
+    for i in range(len(anchor)):
+        request[0, i], request[1, i] = anchor[i], 0.0
+    any_moves = False
+    for k in range(len(moved)):
+        request[1, moved[k]] = step = moved_to[k] - anchor[moved[k]]
+        any_moves |= step != 0
+    return any_moves
+
+
+@kernel
+def _add_penalties(
+    penalties: Vector, anchor: Vector, moved: NDArray[np.int64], moved_to: Vector, values: Vector
+) -> None:
+    at_anchor = _penalty(penalties, anchor)
+    for k in range(len(moved)):
+        before, after = anchor[moved[k]], moved_to[k]
+        values[k] += at_anchor + penalties[moved[k]] * (after - before) * (after + before)
+
+
+@reduction
+def _penalty(penalties: Vector, point: Vector) -> float:
+    total = 0.0
+    for i in range(len(point)):
+        total += penalties[i] * point[i] * point[i]
+    return total
 
 
 def _put_tables(rows: Rows, device: Any) -> tuple[Any, Any]:

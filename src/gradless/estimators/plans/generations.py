@@ -13,6 +13,7 @@ from gradless.search import Budget
 
 DIFFERENCE = 3e-4  # a longer move crosses more kinks, which is slow, and a shorter one is lost in rounding
 _LEAST = 100  # with evaluations for fewer, single moves get further, though far more slowly
+_GPU_HASTE, _GPU_ROWS = 4, 2  # a GPU waits for the host in each generation, while more rows cost it little
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,13 @@ class Generations:
 
     @property
     def usual(self) -> float:
-        """With few inputs each is cheap, and the shape to be learnt is usually finer."""
-        return min(max(7 * math.sqrt(self.spec.n_rows) * (100 / self.spec.n_inputs) ** 0.2, _LEAST), 4000)
+        return (
+            self._usual_on_cpu if self.spec.device is None else max(self._usual_on_cpu / _GPU_HASTE, _LEAST)
+        )
 
     @property
     def sample_size(self) -> int:
-        return sample_size(self.spec.n_rows, self._haste)
+        return sample_size(self.spec.n_rows, self._haste * (1 if self.spec.device is None else _GPU_ROWS))
 
     @property
     def are_affordable(self) -> bool:
@@ -52,6 +54,11 @@ class Generations:
         return along_axes(self.network, self._haste**0.25 * boldness)
 
     @property
+    def _usual_on_cpu(self) -> float:
+        """With few inputs each is cheap, and the shape to be learnt is usually finer."""
+        return min(max(7 * math.sqrt(self.spec.n_rows) * (100 / self.spec.n_inputs) ** 0.2, _LEAST), 4000)
+
+    @property
     def _allowed(self) -> float:
         """By the user's limits on evaluations and iterations, for one restart."""
         limits = self.spec.limits
@@ -61,10 +68,12 @@ class Generations:
     @property
     def _haste(self) -> float:
         """With fewer generations than usual, each takes more rows and a longer step."""
-        return max(self.usual / self._allowed, 1)
+        return self._usual_on_cpu / min(self.usual, self._allowed)
 
     @property
     def _seconds_each(self) -> float:
+        if self.spec.device is not None:
+            return 1e-3 + 2e-8 * self.network.n_weights  # mostly the host's work, and the copies to and fro
         return seconds_each(self.network.layer_sizes, self.network.n_weights, self.sample_size)
 
 
