@@ -1,4 +1,4 @@
-"""How our code becomes machine code: Numba's options, its disk cache, and raw memory."""
+"""How our code becomes machine code: our way through Numba, its disk cache, and raw memory."""
 
 from gradless.compiling.decorators import c_function, inline, intrinsic, kernel, outlined, reduction, routine
 from gradless.compiling.memory import Scalars, address_of, pointer, prefetch, require_memory, scalars

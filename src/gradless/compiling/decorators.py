@@ -68,20 +68,21 @@ def outlined(function: Function) -> Function:
 
 def reduction(function: Function) -> Function:
     """Compile an outlined sum that may be reordered to run on vector lanes. One machine keeps one order."""
-    return _callee(
-        function, pipeline_class=_OutlinedCompiler, forceinline=False, fastmath={"contract", "reassoc"}
-    )
+    reordering = {"contract", "reassoc"}
+    return _callee(function, pipeline_class=_OutlinedCompiler, forceinline=False, fastmath=reordering)
 
 
 def _callee(function: Function, **options: Any) -> Function:
-    """Compiled once for all the constants that it is called with, which LLVM folds as it inlines."""
+    """Compiled once for all the constants that it is called with. LLVM folds those only where it inlines."""
     if numba.config.DISABLE_JIT:
         return function
     compiled = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS | options)(function)
     for_types = compiled.get_call_template
-    compiled.get_call_template = lambda args, keywords: for_types(
-        [*map(numba.types.unliteral, args)], keywords
-    )
+
+    def without_constants(args: Any, keywords: Any) -> Any:
+        return for_types([numba.types.unliteral(kind) for kind in args], keywords)
+
+    compiled.get_call_template = without_constants
     return compiled
 
 
