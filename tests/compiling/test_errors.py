@@ -3,12 +3,20 @@
 import gc
 import inspect
 import traceback
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 
-from gradless.compiling import inline, kernel, scalars
+from gradless.compiling import argument_type, inline, kernel, scalars
 from gradless.compiling.errors import CompileError
+
+CONSTANT = np.ones(2)
+
+
+class State(NamedTuple):
+    first: np.ndarray
+    second: np.ndarray
 
 
 def sorts(numbers, vector):
@@ -35,6 +43,14 @@ def calls_python(numbers, vector):
     return sorts(numbers, vector)
 
 
+def prints(numbers, vector):
+    print(vector[0])
+
+
+def writes_to_a_constant(numbers, vector):
+    CONSTANT[0] = 1.0
+
+
 @pytest.mark.parametrize(
     ("function", "remedy"),
     [
@@ -44,6 +60,8 @@ def calls_python(numbers, vector):
         (calls_what_numba_lacks, "Write it as a loop"),
         (misspells, "no number named 'setp'"),
         (calls_python, "`@inline`"),
+        (prints, "NUMBA_DISABLE_JIT=1"),
+        (writes_to_a_constant, "read-only"),
     ],
 )
 def test_the_error_names_the_line_and_the_remedy(function, remedy):
@@ -58,3 +76,8 @@ def test_the_error_names_the_line_and_the_remedy(function, remedy):
     assert remedy in reason
     assert len("".join(traceback.format_exception(caught.value)).splitlines()) < 50
     assert gc.isenabled()  # it is paused while Numba works
+
+
+def test_a_state_that_is_sliced_gets_a_remedy():
+    with pytest.raises(CompileError, match="one field at a time"):
+        kernel(lambda state: state[1:][0][0]).compile((argument_type(State(CONSTANT, CONSTANT)),))

@@ -311,3 +311,36 @@ def test_a_short_run_of_the_default_is_not_told_to_use_the_default():
     settings = {"x0": [0.0], "noisy": True, "constraints": LinearConstraint([[1]], 0), "max_evals": 6}
     with ThreadPoolExecutor(2) as pool:
         assert minimize(bowl, workers=pool, seed=0, **settings).nfev == 6
+
+
+def test_a_file_that_a_worker_keeps_open_is_flushed(tmp_path):
+    files = []
+
+    def logging(x):
+        if not files:
+            files.append((tmp_path / f"{os.getpid()}.log").open("w"))
+        print(x, file=files[0])
+        return np.sum(x**2)
+
+    result = minimize(logging, workers=2, **SEARCH)
+    assert sum(len(path.read_text().splitlines()) for path in tmp_path.iterdir()) == result.nfev
+
+
+ORPHANING = """
+import os, signal, subprocess
+from gradless import minimize
+
+def simulate(x):
+    simulator = subprocess.Popen(["sleep", "60"])
+    os.kill(os.getppid(), signal.SIGKILL)
+    return simulator.wait()
+
+minimize(simulate, [0.0], timeout=100)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGKILL")
+def test_a_killed_run_leaves_no_worker_and_no_simulator():
+    # Either of them would hold the output open.
+    run = subprocess.run([sys.executable, "-c", ORPHANING], capture_output=True, timeout=50)
+    assert run.returncode == -signal.SIGKILL

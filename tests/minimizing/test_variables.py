@@ -1,5 +1,7 @@
 """Whole, logarithmic and choice variables, and the scale of a first step."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
@@ -123,3 +125,20 @@ def test_a_vectorized_function_gets_each_choice_as_it_was_given(values):
     variables = {"rate": Real(0, 1), "choice": Choice(values)}
     result = minimize(record, variables=variables, method="pso", vectorized=True, max_evals=60, seed=0)
     assert seen == result.trials["choice"].tolist()
+
+
+@pytest.mark.parametrize("method", ["auto", "genetic", "annealing"])
+def test_a_point_that_failed_is_tried_once_more_and_no_more(method):
+    calls = Counter()
+
+    def flaky(x):
+        point = tuple(x)
+        calls[point] += 1
+        if point == (2, 3) or (point == (2, 2) and calls[point] == 1):
+            raise OSError("no licence")
+        return np.sum((x - 2) ** 2)
+
+    settings = {"integrality": 1, "on_error": "skip", "noisy": False, "seed": 0}
+    result = minimize(flaky, bounds=[(0, 5)] * 2, method=method, **settings)
+    assert (result.x.tolist(), result.fun) == ([2, 2], 0)
+    assert {point: count for point, count in calls.items() if count > 1} == {(2, 2): 2, (2, 3): 2}

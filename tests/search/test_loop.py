@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from searches import box, by_hand, searched, sphere
 
+from gradless import minimize
+from gradless.compiling import inline
 from gradless.methods import Annealing, RandomSearch
-from gradless.search import CLOCK, Limits, Observer, Search, Stop
+from gradless.search import CLOCK, Limits, Method, Observer, Search, Stop
 
 BATCHES = RandomSearch(population_size=10)
 
@@ -139,3 +141,28 @@ def test_a_bad_limit_is_named(limit, value):
 
 def test_every_reason_to_stop_has_its_own_message():
     assert len({stop.message for stop in Stop}) == len(Stop)
+
+
+class Overreaching(Method):
+    """Asks for as many points as its state says, with the default room for one."""
+
+    name = summary = "overreaching"
+    ask = inline(lambda state, run: state[0][0])
+    tell = inline(lambda state, run: False)
+
+
+@pytest.mark.parametrize(
+    ("field", "kind", "cause"),
+    [
+        (np.array([10**6]), IndexError, "batch_size"),
+        (np.array([-1]), IndexError, "batch_size"),
+        (1.5, TypeError, "scalars.*not a float"),
+    ],
+)
+def test_a_mistake_in_a_method_is_named(field, kind, cause):
+    class Mistaken(Overreaching):
+        def start(self, space, limits, rng):
+            return (field,)
+
+    with pytest.raises(kind, match=cause):
+        minimize(np.sum, [0.0, 0.0], method=Mistaken())

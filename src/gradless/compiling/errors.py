@@ -19,6 +19,8 @@ _REMEDIES = {
         "It allocates memory, as arithmetic on whole arrays and most NumPy calls do. "
         "Make arrays in `start`, and write this as a loop."
     ),
+    r"setitem>\)[^>]*>>> setitem\(readonly": "It writes to a read-only array. Copy that in `start`.",
+    r"Can't index at .* in i8|no attribute 'elements'": "Read a NamedTuple of arrays one field at a time.",
     r"No implementation of function|unsupported NumPy function|of type Module\(": (
         "Numba lacks this call or operator for these types. Write it as a loop over numbers."
     ),
@@ -35,7 +37,7 @@ def short_errors(function: Any) -> Iterator[None]:
     """While `function` is compiled, name the line at fault, in it or in what it calls, and the remedy."""
     try:
         yield
-    except (errors.NumbaError, errors.UnsupportedBytecodeError, KeyError) as error:
+    except (errors.NumbaError, errors.UnsupportedBytecodeError, KeyError, AttributeError, TypeError) as error:
         if isinstance(error, errors.ForceLiteralArg) or numba.config.FULL_TRACEBACKS:
             raise
         raise CompileError(_message(error, function.__code__), highlighting=False) from None

@@ -11,7 +11,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, lowering
+from numba.core import cgutils, errors, lowering
 
 from gradless.compiling.libraries import RoutineLibrary
 
@@ -41,6 +41,10 @@ def written_once(context: Any, builder: Any, name: Any, signature: Any, emit: Em
 
 
 class Lower(lowering.Lower):
+    def lower_print(self, inst: Any) -> None:
+        """Numba's `print` needs an environment, which a routine lacks. It would then never free the GIL."""
+        raise errors.UnsupportedError("It prints. Set NUMBA_DISABLE_JIT=1, to run it as Python.", inst.loc)
+
     def lower_getitem(self, resty: Any, expr: Any, value: Any, index: Any, signature: Any) -> Any:
         if not self._cannot_raise(signature):
             return super().lower_getitem(resty, expr, value, index, signature)

@@ -29,4 +29,9 @@ def entry_point(method: type[Method], state: Any, run: Run) -> Loop:
 def _layout(state: Any) -> Any:
     if isinstance(state, tuple):
         return type(state), *map(_layout, state)
-    return state.dtype, state.ndim, state.flags.num
+    try:
+        return state.dtype, state.ndim, state.flags.num
+    except AttributeError:
+        raise TypeError(
+            f"A method's state holds only arrays and `scalars(...)`, not a {type(state).__name__}."
+        ) from None

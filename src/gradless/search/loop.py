@@ -70,6 +70,8 @@ def loop_for(
 def _confine(run: Run) -> None:
     """Bring what the method asked for onto the grid and inside the bounds."""
     status, lower, upper = run.status, run.lower, run.upper
+    if not 0 < status.asked <= len(run.points):
+        raise IndexError("The method's `ask` must return a number of points from 0 to its `batch_size`.")
     for row in range(status.asked):
         point = run.points[row]
         if status.moved or status.has_grid:

@@ -15,10 +15,11 @@ class Cache:
         self.hits = 0  # since the last new point
         self._most_hits, self._n_points = 2000 + 200 * len(variables.free), variables.n_points
         self._responses: dict[bytes, Any] = {}
+        self._failed_once: set[bytes] = set()
         self._awaited: dict[bytes, list[int]] = {}  # each with the rows of the batch that duplicate it
 
     def __contains__(self, numbers: Vector) -> bool:
-        """Whether a point has been tried or is awaited."""
+        """Whether a point has a known response or is awaited."""
         key = numbers.tobytes()
         return key in self._responses or key in self._awaited
 
@@ -50,7 +51,13 @@ class Cache:
         return new, known
 
     def store(self, numbers: Vector, response: Any) -> list[int]:
-        """Remember a response, and return the duplicate rows that were waiting for it."""
+        """Remember a response, and return the duplicate rows that were waiting for it.
+
+        A failure may be the machine's and not the point's, so only a second one is remembered.
+        """
         key = numbers.tobytes()
-        self._responses[key] = response
+        if key not in self._failed_once and np.isnan(response).any():
+            self._failed_once.add(key)
+        else:
+            self._responses[key] = response
         return self._awaited.pop(key, [])

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import multiprocessing
 import os
 import pickle
 import signal
@@ -26,7 +27,7 @@ class InAWorker(Exception):
 
 
 class Process:
-    """It is sent a pickled `Call`, and then requests. It replies to each message, the first included.
+    """It is sent a pickled `Call`, and then requests. It replies to each, and exits on an empty message.
 
     It is a new interpreter that does not run the user's script, so that needs no `__main__` guard.
     """
@@ -59,9 +60,10 @@ class Process:
         error.__cause__ = InAWorker(f"\n{trace}")
         return error
 
-    def end(self) -> None:
-        """With whatever it has started, such as a simulator."""
+    def end(self, patience: float = 0.0) -> None:
+        """Unless it exits in so many seconds, kill it and whatever it has started, such as a simulator."""
         self.connection.close()
+        self._process.join(patience)
         if self.is_alive:
             kill_process_tree(self._process)
         self._process.join()
@@ -77,8 +79,7 @@ def _serve(connection: Any, parent: int) -> None:
     end_with(parent)
     call = None
     with contextlib.suppress(EOFError, OSError):  # the parent has gone
-        while True:
-            message = connection.recv_bytes()
+        while message := connection.recv_bytes():
             try:
                 if call is None:
                     call, outputs = pickle.loads(message), Outputs(None)
@@ -87,7 +88,7 @@ def _serve(connection: Any, parent: int) -> None:
                 reply = _pickled_outputs(outputs)
             except BaseException as error:
                 reply = _pickled_error(error)
-            for stream in sys.stdout, sys.stderr:  # a worker is killed at the end, with its buffers
+            for stream in sys.stdout, sys.stderr:  # a worker may be killed later, with its buffers
                 if stream is not None:
                     stream.flush()
             connection.send_bytes(reply)
@@ -111,12 +112,15 @@ def _pickled_error(error: BaseException) -> bytes:
 
 @functools.cache
 def end_with(parent: int) -> None:
-    """A worker whose parent was killed would otherwise go on until its call returns, if ever."""
+    """A worker whose parent was killed would otherwise go on, with its simulator, until its call returns."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
-        os._exit(1)
+        try:
+            kill_process_tree(multiprocessing.current_process())
+        finally:
+            os._exit(1)
 
     if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()

@@ -18,6 +18,7 @@ from gradless.minimizing.evaluating.process import Process, pickled_request
 from gradless.search.limits import check_count
 
 _POLL = 0.02  # seconds between looks at the clock. An endless wait is also deaf to Ctrl-C on Windows.
+_EXIT_SECONDS = 3.0  # that idle workers get to exit by themselves
 
 
 class WorkerDied(RuntimeError):
@@ -108,8 +109,14 @@ class OnProcesses(_Elsewhere):
                 yield self._timed_out(process)
 
     def close(self) -> None:
-        for process in *self._fresh, *self._idle, *self._jobs:
+        """Idle workers exit as a script does, which flushes the function's files and runs its cleanups."""
+        idle, deadline = [*self._fresh, *self._idle], time.monotonic() + _EXIT_SECONDS
+        for process in idle:
+            process.send(b"")
+        for process in self._jobs:
             process.end()
+        for process in idle:
+            process.end(patience=max(deadline - time.monotonic(), 0.0))
 
     def _start(self, count: int) -> None:
         threads = max(joblib.cpu_count() // self.size, 1)
