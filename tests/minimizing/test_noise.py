@@ -154,3 +154,9 @@ def test_a_repeat_that_fails_is_made_again():
     values = iter([1.0, np.nan, *np.linspace(2, 3, 18)])
     result = minimize(lambda x: next(values), [0.0], method="nelder-mead", max_evals=20, seed=0)
     assert (result.noisy, result.trials["x0"][:3].tolist()) == (True, [0, 0, 0])
+
+
+def test_a_target_is_judged_soon_among_many_variables_with_only_a_time_limit():
+    settings = {"method": "evolution-strategy", "noisy": True, "max_time": 600, "seed": 0}
+    result = minimize(lambda x: x @ x, np.ones(200), target=1e6, **settings)
+    assert result.success and result.nfev < 5000

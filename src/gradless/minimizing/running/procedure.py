@@ -26,6 +26,7 @@ Plan = Generator[Any, None, Any]
 
 _FIRST_FRESH_SAMPLE = 3 * 2**29  # above the searches' own, and still a 32-bit seed
 _AFTER_A_CALLBACK = 5  # the most evaluations for an answer under noise, once the user has asked to stop
+_LONG_RUN = 10_000  # evaluations: a target is judged ten times in so many, if no budget says otherwise
 
 
 class Start(NamedTuple):
@@ -250,7 +251,7 @@ class Procedure:
     def _search_under_noise(self) -> Plan:
         """One value below the target proves nothing, so the recommendation is judged now and then."""
         search = self.record.search
-        interval = (self.settings.limits.max_evals or 2000 * self._space.size) // 10
+        interval = (self.settings.limits.max_evals or min(2000 * self._space.size, _LONG_RUN)) // 10
         count = min(max(interval // 10, 3), 30)
         while not search.stop:
             has_room = self.left.evaluations > interval + count
