@@ -1,5 +1,6 @@
 """Objectives that are slow or unreliable: errors, timeouts, dead workers and checkpoints."""
 
+import atexit
 import os
 import signal
 import subprocess
@@ -313,13 +314,17 @@ def test_a_short_run_of_the_default_is_not_told_to_use_the_default():
         assert minimize(bowl, workers=pool, seed=0, **settings).nfev == 6
 
 
-def test_a_file_that_a_worker_keeps_open_is_flushed(tmp_path):
-    files = []
+def test_a_workers_cleanups_run(tmp_path):
+    points = []
+
+    def write_log():
+        time.sleep(0.2)
+        (tmp_path / f"{os.getpid()}.log").write_text("".join(points))
 
     def logging(x):
-        if not files:
-            files.append((tmp_path / f"{os.getpid()}.log").open("w"))
-        print(x, file=files[0])
+        if not points:
+            atexit.register(write_log)
+        points.append(f"{x}\n")
         return np.sum(x**2)
 
     result = minimize(logging, workers=2, **SEARCH)
