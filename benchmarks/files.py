@@ -30,7 +30,7 @@ OVERSIZED = [
     "train iris --hidden 1000,1000 --method nelder-mead-pso",
     "train iris --hidden 1000,1000 --method cma-es",
     "train iris --hidden 1000 --method genetic --set population_size=1000000",
-    "train names.csv --categorical name",
+    "train names.csv --categorical name --scaling standard",
     "train names.csv --target name",
 ]
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from fits import classifier, regressor
+from sklearn.datasets import make_classification
 from sklearn.metrics import log_loss
 
 
@@ -41,3 +42,10 @@ def test_a_signal_that_a_short_search_misses_is_not_penalised_away(rows, columns
     X, _, rng = table(rows, columns)
     y = X[:, :3].prod(axis=1) + rng.normal(0, 0.7, len(X))
     assert regressor(effort="quick").fit(X[:rows], y[:rows]).score(X[rows:], y[rows:]) > 0.3
+
+
+def test_a_signal_among_many_classes_is_not_taken_for_a_weak_one():
+    shape = {"n_informative": 20, "n_classes": 100, "class_sep": 1.5}
+    X, y = make_classification(4000, 30, **shape, random_state=0)
+    model = classifier(effort="quick").fit(X[:1500], y[:1500])
+    assert log_loss(y[1500:], model.predict_proba(X[1500:])) < 0.9 * np.log(100)

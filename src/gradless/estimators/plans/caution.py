@@ -13,6 +13,7 @@ from gradless.estimators.plans.averaging import Weighted, weighted_sum
 from gradless.estimators.plans.held_out import HeldOut
 from gradless.estimators.plans.schedule import MOST_ROWS_BY_HEART
 from gradless.estimators.spec import FitSpec
+from gradless.network import losses
 from gradless.search import Budget
 from gradless.search.space import Vector
 
@@ -51,7 +52,11 @@ def judge(spec: FitSpec, budget: Budget, model: Weighted, loss: TrainingLoss, ro
     held, constant = HeldOut(budget, loss, [rows]), best_constant(loss, spec.n_outputs)
     values = held.losses([held.outputs([model])], TRUSTS[:, None], constant.outputs)
     shares = values / (values[0] or 1)
-    weakness = (max(shares.min() - _CLEAR, 0) / (1 - _CLEAR)) ** 1.5
+    unexplained = shares.min()
+    if loss.code == losses.SOFTMAX_LOG:
+        # Among many classes a clear signal leaves most of the log loss, but little of the perplexity.
+        unexplained = min(unexplained, math.exp(values.min() - values[0]))
+    weakness = (max(unexplained - _CLEAR, 0) / (1 - _CLEAR)) ** 1.5
     # What noise offers a unit grows as the root of the rows and of the inputs' variance.
     variance = float(loss.rows.inputs[rows].var(axis=0, dtype=np.float64).mean())
     factor = defaults.alpha_factor(spec.is_regression, constant.loss) * _NOISE_PENALTY
