@@ -10,6 +10,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import workloads
+from sklearn.datasets import make_classification
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -82,6 +83,21 @@ def predicting():
     print(f"\nNetwork.forward on one row of a 4-8-2 network: {1e6 * spent:.1f} us.")
 
 
+def predicting_by_default():
+    X, y = make_classification(205_000, 20, n_informative=10, random_state=0)
+    common.start_table("fitted on 5,000 rows of 20 columns", "layers", "ms for 200,000 rows")
+    for name, model in {
+        "our default fit": GradlessClassifier(random_state=0),
+        "our quick fit": GradlessClassifier(effort="quick", random_state=0),
+        "scikit-learn's default MLP": MLPClassifier(random_state=0),
+    }.items():
+        model.fit(X[:5000], y[:5000])
+        sizes = [len(model.coefs_[0]), *map(len, model.intercepts_)]
+        common.print_row(
+            name, "-".join(map(str, sizes)), f"{1e3 * each_call(lambda: model.predict(X[5000:])):.0f}"
+        )
+
+
 def options():
     """Each loss and activation should cost about what its neighbours do."""
     work = workloads.load("3000x20-17-4")
@@ -107,7 +123,7 @@ def options():
 
 
 if __name__ == "__main__":
-    parts = {"threads": threads, "predict": predicting, "options": options}
+    parts = {"threads": threads, "predict": predicting, "defaults": predicting_by_default, "options": options}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     warnings.simplefilter("ignore")  # the MLP's iteration limit

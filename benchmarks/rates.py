@@ -27,7 +27,7 @@ def our_rate(work, method, seconds):
         spent = common.seconds(lambda: model.fit(work.inputs, work.labels)) - first.history_["seconds"][-1]
         if spent > seconds / 2 or model.n_evals_ < budget:
             return (model.n_evals_ - uncounted) / spent
-        budget = int(budget * seconds / spent)
+        budget = int(budget * seconds / max(spent, seconds / 100))  # noise can outweigh a very short run
 
 
 def target(work, method):
