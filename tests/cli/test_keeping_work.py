@@ -20,7 +20,11 @@ COMMAND = [sys.executable, "-c", "from gradless.cli import main; main()"]
 def test_a_signal_saves_the_best_model_and_training_can_go_on(run, stop):
     line = "train wine --max-time 600 --tol 0 --method annealing --verbose -o first --json"
     with subprocess.Popen(
-        [*COMMAND, *line.split()], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        [*COMMAND, *line.split()],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),  # the tests may be run under nohup
     ) as process:
         reports = (line for line in process.stderr if "evaluations" in line)
         next(reports), next(reports)
