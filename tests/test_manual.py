@@ -15,7 +15,8 @@ from gradless.methods import METHODS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
-SOURCES = [path for path in sorted((ROOT / "src").rglob("*.py")) if ">>> " in path.read_text("utf-8")]
+PROMPT = re.compile(r"^ *>>> ", re.MULTILINE)
+SOURCES = [path for path in sorted((ROOT / "src").rglob("*.py")) if PROMPT.search(path.read_text("utf-8"))]
 
 
 def samples(page):

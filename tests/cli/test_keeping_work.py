@@ -13,18 +13,15 @@ import pytest
 from gradless import load
 from gradless.cli import training
 
-COMMAND = [sys.executable, "-c", "from gradless.cli import main; main()"]
+HEED_HANGUPS = "import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL)"  # the tests may run under nohup
+COMMAND = [sys.executable, "-c", f"{HEED_HANGUPS}; from gradless.cli import main; main()"]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_the_best_model_and_training_can_go_on(run, stop):
     line = "train wine --max-time 600 --tol 0 --method annealing --verbose -o first --json"
     with subprocess.Popen(
-        [*COMMAND, *line.split()],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),  # the tests may be run under nohup
+        [*COMMAND, *line.split()], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
         reports = (line for line in process.stderr if "evaluations" in line)
         next(reports), next(reports)
