@@ -86,10 +86,7 @@ class Execution:
             stack.callback(evaluator.close)
             settings = settings._replace(workers=evaluator.size)
             if self.checkpoint is None:
-                dispatcher, keep = (
-                    Dispatcher(Procedure(settings, Trials(len(settings.variables.start)))),
-                    None,
-                )
+                dispatcher, keep = Dispatcher.begin(settings), None
             else:
                 problem = Problem(call, settings, has_seed, evaluator, constraint_outputs)
                 dispatcher, keep = stack.enter_context(checkpointed(self.checkpoint, problem))

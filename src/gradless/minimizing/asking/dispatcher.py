@@ -6,7 +6,7 @@ change that path is logged.
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,8 @@ from gradless.minimizing.asking.cache import Cache
 from gradless.minimizing.asking.extras import Extra, ExtraSearches
 from gradless.minimizing.asking.log import Kind, Log
 from gradless.minimizing.running.procedure import Procedure
+from gradless.minimizing.settings import Settings
+from gradless.minimizing.trials import Trials
 from gradless.search import ChainedMethod, Limits, Stop
 from gradless.search.objective import Points
 from gradless.search.space import Vector
@@ -41,6 +43,11 @@ class Dispatcher:
         self._extra_tickets = itertools.count(-1, -1)
         self._dropped_tickets = itertools.count(_FIRST_DROPPED, -1)
         self._follow_procedure()
+
+    @classmethod
+    def begin(cls, settings: Settings) -> Self:
+        """For a new search."""
+        return cls(Procedure(settings, Trials(len(settings.variables.start))))
 
     def hand_out(self, count: int | None) -> list[int]:
         """Tickets that are not out yet: all that await a result, or so many, with new extras if needed."""

@@ -15,7 +15,6 @@ from gradless.minimizing.asking.dispatcher import Dispatcher
 from gradless.minimizing.evaluating.call import real_numbers
 from gradless.minimizing.problem.constraints import UserConstraints, read_constraints
 from gradless.minimizing.problem.reading import TYPED_BACK, read_points, read_variables
-from gradless.minimizing.running.procedure import Procedure
 from gradless.minimizing.running.result import result_of
 from gradless.minimizing.settings import Settings
 from gradless.minimizing.storing.changes import constraints_differ
@@ -23,7 +22,6 @@ from gradless.minimizing.storing.checkpoint import read_checkpoint
 from gradless.minimizing.storing.replay import resumed
 from gradless.minimizing.storing.saved import SavedSearch
 from gradless.minimizing.storing.saving import described_variables, method_of, saved_form, variables_of
-from gradless.minimizing.trials import Trials
 from gradless.search import Limits
 from gradless.search.limits import check_count
 from gradless.search.objective import Points
@@ -68,7 +66,7 @@ class Optimizer:
             constraints=constraints,
             workers=check_count("workers", workers),
         )
-        self._follow(Dispatcher(Procedure(settings, Trials(len(settings.variables.start)))))
+        self._follow(Dispatcher.begin(settings))
 
     def ask(self, count: int | None = None) -> Any:
         """Points that await values: rows or, for named variables, a list of dictionaries.

@@ -16,14 +16,12 @@ from gradless.fingerprints import in_use
 from gradless.minimizing.asking.dispatcher import Dispatcher
 from gradless.minimizing.evaluating.call import Call, Outputs, one_number
 from gradless.minimizing.evaluating.evaluators import Evaluator
-from gradless.minimizing.running.procedure import Procedure
 from gradless.minimizing.settings import Settings
 from gradless.minimizing.storing.changes import constraints_differ, objective_differs
 from gradless.minimizing.storing.journal import Journal, journal_path, with_journal
 from gradless.minimizing.storing.replay import resumed
 from gradless.minimizing.storing.saved import SavedSearch
 from gradless.minimizing.storing.saving import described, saved_form, variables_of
-from gradless.minimizing.trials import Trials
 from gradless.search.space import Vector
 
 _USERS_NAMES = {
@@ -56,7 +54,7 @@ def checkpointed(
         if Path(path).exists():
             dispatcher = _resumed(path, problem, fingerprints)
         else:
-            dispatcher = Dispatcher(Procedure(settings, Trials(len(settings.variables.start))))
+            dispatcher = Dispatcher.begin(settings)
         saved = saved_form(dispatcher, fingerprints)
         saved.write(path)
         try:
