@@ -11,7 +11,6 @@ from gradless.minimizing.problem.constraints import UserConstraints
 from gradless.minimizing.running.noise import TRIES, differences
 from gradless.minimizing.storing.saved import SavedSearch
 from gradless.minimizing.trials import ranked_rows
-from gradless.search import Constraints
 from gradless.search.space import Vector
 
 _CONFIRMATIONS = 5  # of a constraint's new value, where it may be noisy
@@ -32,7 +31,7 @@ def constraints_differ(
     """At the best trial, and at the worst, since a constraint may be flat wherever it holds."""
     if not (rows := _ranked(saved)):
         return False
-    constraints.for_search = Constraints(np.array(saved.is_equality, np.bool_))
+    constraints.for_search = saved.search_constraints
 
     def response_at(numbers: Vector) -> Vector:
         return constraints.response(numbers, math.nan, outputs_at(numbers))
@@ -45,8 +44,7 @@ def constraints_differ(
 
 
 def _ranked(saved: SavedSearch) -> list[int]:
-    constraints = Constraints(np.array(saved.is_equality, np.bool_)) if saved.is_equality else None
-    return ranked_rows(saved.responses, constraints).tolist()
+    return ranked_rows(saved.responses, saved.search_constraints).tolist()
 
 
 def _differs(before: Any, evaluate: Callable[[], Any], confirmations: int) -> bool:

@@ -14,7 +14,7 @@ from gradless.minimizing.running.record import Best
 from gradless.minimizing.settings import Settings
 from gradless.minimizing.storing.saved import Matrix, SavedSearch
 from gradless.minimizing.trials import Trials
-from gradless.search import Constraints, Limits, Method, Stop
+from gradless.search import Limits, Method, Stop
 from gradless.search.space import Vector
 
 
@@ -31,7 +31,7 @@ def resumed(
 ) -> Dispatcher:
     """The search where it stood, to go on under these `limits`, or else under its latest."""
     if constraints is not None and saved.is_equality is not None:
-        constraints.for_search = Constraints(np.array(saved.is_equality, np.bool_))
+        constraints.for_search = saved.search_constraints
     first, limits = Limits(**saved.limits[0]), limits or Limits(**saved.limits[-1])
     settings = Settings(
         variables, method, first, saved.seed, constraints, saved.noisy, saved.passes_seed, saved.workers

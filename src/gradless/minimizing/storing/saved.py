@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from gradless.minimizing.storing.format_1 import migrated
 from gradless.minimizing.storing.signed import SignedFile
+from gradless.search import Constraints
 from gradless.search.space import Vector
 
 Matrix = NDArray[np.float64]
@@ -59,6 +60,11 @@ class SavedSearch:
     next_point: Matrix  # one row, or none if it is unknown or the search has ended
     out: list[int]
     out_points: Matrix
+
+    @property
+    def search_constraints(self) -> Constraints | None:
+        """None if there are no constraints, or they had not yet been called."""
+        return Constraints(np.array(self.is_equality, np.bool_)) if self.is_equality else None
 
     def write(self, path: str | os.PathLike[str]) -> None:
         _FILE.write(path, vars(self))
